@@ -1,0 +1,111 @@
+import type { Relation } from '../plan/plan.ts';
+import type { Notes, Properties, Site, TableColumn, TableDescription } from '../plan/table.ts';
+import type { Batch } from '../types/batch.ts';
+import type { SqlType } from '../types/sql-type.ts';
+
+/** A connection, with its secret in the clear. It is never stored, logged or shown. */
+export interface ConnectionDetails {
+  readonly name: string;
+  /** A URL without credentials. Its query string holds options such as `sslmode` and `max_connections`. */
+  readonly address: string;
+  readonly user: string | undefined;
+  readonly secret: string | undefined;
+}
+
+export interface PropertyRule {
+  readonly description: string;
+  /** The values allowed, in lower case. Any value is allowed if absent. */
+  readonly values?: readonly string[];
+}
+
+export interface SchemaDescription {
+  readonly tables: readonly TableDescription[];
+  readonly notes: Notes;
+  /** What was left out or looks wrong, for the user who asked. */
+  readonly warnings?: readonly string[];
+}
+
+/**
+ * Whether a source can run a plan. `superset` is only for a plan whose root is a filter: the source returns every row
+ * that the filter keeps and perhaps others, so Farview checks it again.
+ */
+export type Verdict =
+  { readonly exactness: 'exact' | 'superset' } | { readonly exactness: 'no'; readonly reason: string };
+
+/** What is sent to a source, and what must come back. */
+export interface SourceRequest {
+  /** In the source's own language. It can be run by hand. */
+  readonly statement: string;
+  /** The batches have exactly these types. With none, only the number of rows matters. */
+  readonly columns: readonly RequestColumn[];
+  /**
+   * The statement is a user's, from IMPORT. It must run read-only and be one statement, and its result may have
+   * other types than `columns`, to which it is converted as an assignment would.
+   */
+  readonly passThrough: boolean;
+}
+
+export interface RequestColumn {
+  /** For error messages: `table.column` where the value is a table's, else the column's name in the query. */
+  readonly name: string;
+  readonly type: SqlType;
+  /** Set where the value is a table's column, read as it is. */
+  readonly source?: TableColumn | undefined;
+}
+
+/** Decides what a site can run, for one statement. It contacts nothing. */
+export interface FragmentPlanner {
+  /** Asked of many overlapping subtrees, so it should remember. A bare scan must be exact. */
+  judge(fragment: Relation): Verdict;
+  /** Only called for a fragment that `judge` accepted. */
+  translate(fragment: Relation): string | Promise<string>;
+}
+
+/** One statement's use of a source. All its requests see one snapshot, if the source can give one. */
+export interface SourceSession {
+  /**
+   * Runs a request, reading from the source no faster than the batches are taken. Several may be in progress; one may
+   * wait for another to end. When `signal` aborts or the caller stops early, the statement is stopped at the source.
+   */
+  read(request: SourceRequest, signal: AbortSignal): AsyncIterable<Batch>;
+  /**
+   * Present if requests are queries of the local engine. Checks the request as `read` would, and returns its query
+   * for the engine to run in place, so that the rows are never copied.
+   */
+  inline?(request: SourceRequest, signal: AbortSignal): Promise<string>;
+  close(): Promise<void>;
+}
+
+/** A connection in use. All virtual schemas on the connection share it. */
+export interface Source {
+  /** Describes the tables that the properties select, or those of `only` that exist. Names in `only` match in any case. */
+  describe(
+    properties: Properties,
+    only: readonly string[] | undefined,
+    signal: AbortSignal,
+  ): Promise<SchemaDescription>;
+  /** The result columns of a user's statement, found without changing anything at the source. */
+  describeStatement(statement: string, signal: AbortSignal): Promise<readonly TableColumn[]>;
+  /**
+   * Waits until the source has room for one more statement, which will send at most `requests` requests. Once this
+   * resolves, the session needs nothing that another session holds.
+   */
+  session(requests: number, signal: AbortSignal): Promise<SourceSession>;
+  close(): Promise<void>;
+}
+
+/** What Farview lends to an adapter. */
+export interface AdapterHost {
+  /** Runs a query of the local engine, whose result is converted to `types`. */
+  queryEngine(sql: string, types: readonly SqlType[], signal: AbortSignal): AsyncIterable<Batch>;
+}
+
+/** One kind of source. */
+export interface Adapter {
+  readonly name: string;
+  /** Its own properties, beside the common ones. */
+  readonly properties: Readonly<Record<string, PropertyRule>>;
+  /** Checks the address, and contacts nothing yet. */
+  open(connection: ConnectionDetails, host: AdapterHost): Source;
+  planner(site: Site): FragmentPlanner;
+}

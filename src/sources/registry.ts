@@ -1,0 +1,18 @@
+import type { Adapter } from '../adapter/adapter.ts';
+
+export interface BuiltInAdapter {
+  /** The URL schemes of its addresses, which tell IMPORT what kind of source a connection is. */
+  readonly schemes: readonly string[];
+  /** Adapters load on first use, so that start-up pays for no driver. */
+  load(): Promise<Adapter>;
+}
+
+export const BUILT_IN_ADAPTERS: Readonly<Record<string, BuiltInAdapter>> = {
+  postgresql: {
+    schemes: ['postgresql', 'postgres'],
+    load: async () => (await import('./postgresql/adapter.ts')).adapter,
+  },
+  mysql: { schemes: ['mysql', 'mariadb'], load: async () => (await import('./mysql/adapter.ts')).adapter },
+  sqlite: { schemes: ['sqlite'], load: async () => (await import('./sqlite/adapter.ts')).adapter },
+  files: { schemes: ['file'], load: async () => (await import('./files/adapter.ts')).adapter },
+};

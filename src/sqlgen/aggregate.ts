@@ -1,0 +1,104 @@
+import { resultType } from '../functions/resolve.ts';
+import type { AggregateCall, Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
+import { type Dialect, type Feature, type OrderTerm, refuse, type Sql } from './dialect.ts';
+import { computed, describeCall, type ExpressionWriter, type Scope } from './expression.ts';
+import { bare, list, respell } from './spelling.ts';
+
+export function need({ features }: Dialect, feature: Feature, what: string): void {
+  if (!features.has(feature)) refuse(`the source has no ${what}`);
+}
+
+/** A constant orders nothing, and an integer one would be read as a position. */
+export const orderTerms = (writer: ExpressionWriter, keys: readonly SortKey[], scope: Scope): OrderTerm[] =>
+  keys
+    .map(({ expr, descending, nullsFirst }) => ({ key: writer.exact(expr, scope), descending, nullsFirst }))
+    .filter(({ key }) => key.constant === undefined)
+    .map((term) => ({ ...term, key: writer.key(term.key, 'order') }));
+
+export function orderClause({ features }: Dialect, terms: readonly OrderTerm[]): string {
+  const spelled = terms.map(({ key, descending, nullsFirst }) => {
+    const term = `${bare(key)}${descending ? ' DESC' : ''}`;
+    if (!key.nullable) return term;
+    if (features.has('nullsOrder')) return `${term} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
+    return nullsFirst !== descending ? term : `${key.text} IS NULL${nullsFirst ? ' DESC' : ''}, ${term}`;
+  });
+  return spelled.length > 0 ? `ORDER BY ${spelled.join(', ')}` : '';
+}
+
+export const clauses = (...parts: readonly (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+function frameClause(writer: ExpressionWriter, { unit, start, end, exclude }: Frame, scope: Scope): string {
+  if (unit === 'groups') need(writer.dialect, 'windowGroups', 'GROUPS frames');
+  if (exclude) need(writer.dialect, 'windowExclude', 'EXCLUDE in frames');
+  const bound = ({ kind, offset }: FrameBound): string => {
+    if (!offset) return kind.toUpperCase();
+    if (unit === 'range') need(writer.dialect, 'windowRangeOffset', 'RANGE frames with offsets');
+    const amount =
+      unit !== 'range' && offset.kind === 'literal' ? String(offset.value) : writer.exact(offset, scope).text;
+    return `${amount} ${kind.toUpperCase()}`;
+  };
+  return clauses(
+    `${unit.toUpperCase()} BETWEEN ${bound(start)} AND ${bound(end)}`,
+    exclude && `EXCLUDE ${exclude.toUpperCase()}`,
+  );
+}
+
+function overClause(writer: ExpressionWriter, call: WindowCall, scope: Scope): string {
+  const keys = call.partitionBy
+    .map((expr) => writer.exact(expr, scope))
+    .filter(({ constant }) => constant === undefined);
+  const order = orderTerms(writer, call.orderBy, scope);
+  if (order.length === 0 && call.orderBy.length > 0 && call.frame) refuse('its frame is ordered by a constant');
+  return `OVER (${clauses(
+    keys.length > 0 && `PARTITION BY ${list(keys.map((key) => writer.key(key, 'equality')))}`,
+    orderClause(writer.dialect, order),
+    call.frame && frameClause(writer, call.frame, scope),
+  )})`;
+}
+
+/** Without FILTER, an aggregate that skips NULLs is given NULL for the rows that it should not see. */
+function filteredArgs(call: AggregateCall, args: readonly Sql[], test: Sql): Sql[] {
+  if (!call.fn.combinedBy) refuse('the source has no FILTER clause');
+  const when = (value: string): string => `CASE WHEN ${bare(test)} THEN ${value} END`;
+  if (args.length === 0) return [computed(when('1'), call.column.type, [test], true)];
+  return args.map((arg) => respell(arg, { text: when(bare(arg)), nullable: true, constant: undefined }));
+}
+
+/** Spells an aggregate or window call. `inputOrder` stands in for a missing ORDER BY where order matters. */
+export function writeAggregate(
+  writer: ExpressionWriter,
+  call: AggregateCall | WindowCall,
+  scope: Scope,
+  inputOrder: readonly OrderTerm[],
+): Sql {
+  const { dialect } = writer;
+  const { fn, distinct } = call;
+  const over = 'partitionBy' in call ? overClause(writer, call, scope) : undefined;
+  const inherits = fn.ordered && !distinct && call.orderBy.length === 0;
+  const orderBy = over ? [] : inherits ? inputOrder : orderTerms(writer, call.orderBy, scope);
+  let args = call.args.map((arg) => writer.exact(arg, scope));
+  if (distinct)
+    args = args.map((arg) =>
+      arg.constant === undefined ? writer.key(arg, orderBy.length > 0 ? 'order' : 'equality') : arg,
+    );
+  const test = call.filter && writer.exact(call.filter, scope);
+  const filter = test && dialect.features.has('aggregateFilter') && `FILTER (WHERE ${bare(test)})`;
+  const type = resultType(
+    fn,
+    args.map((arg) => arg.type),
+  );
+  if (test && !filter) args = filteredArgs(call, args, test);
+
+  const invoke = (name: string, given: readonly string[] = args.map(bare)): string => {
+    const order = orderClause(dialect, orderBy);
+    const listed = given.length > 0 || fn.windowOnly || fn.withinGroup ? given.join(', ') : '*';
+    const head = fn.withinGroup
+      ? `${name}(${listed}) WITHIN GROUP (${order})`
+      : `${name}(${clauses(distinct && 'DISTINCT', listed, order)})`;
+    return clauses(head, filter, over);
+  };
+  const spelled = dialect.aggregates[fn.name]?.({ args, type, distinct, orderBy, windowed: !!over, invoke });
+  if (spelled === undefined) refuse(`no exact equal of ${describeCall(fn.name, args)}`);
+  const sql = computed(spelled, type, args, !fn.neverNull);
+  return over ? sql : { ...sql, aggregated: true, volatile: false };
+}

@@ -1,0 +1,139 @@
+import type { ScalarFunction } from '../functions/definition.ts';
+import type { TableFunction } from '../plan/plan.ts';
+import type { Table, TableColumn } from '../plan/table.ts';
+import type { SqlType } from '../types/sql-type.ts';
+import type { Value } from '../types/value.ts';
+
+/** An expression in some dialect, with what is known about it. */
+export interface Sql {
+  /** Safe to use as an operand. */
+  readonly text: string;
+  /** The same without its outer parentheses. */
+  readonly bare?: string | undefined;
+  /** The plan's type, or a narrower numeric where the site knows more than the plan did. */
+  readonly type: SqlType;
+  readonly nullable: boolean;
+  /**
+   * How the site compares this text. It starts as a column's `collation` and is inherited by text computed from it.
+   * Text from several collations has `MIXED_COLLATION`; text from literals alone has none.
+   */
+  readonly collation?: string | undefined;
+  /** Set when this is a table's column, read as it is. */
+  readonly source?: TableColumn | undefined;
+  /** Set when this is a literal; `null` for NULL. */
+  readonly constant?: Value | undefined;
+  /** A predicate that is true wherever the plan's is, and perhaps elsewhere. Only AND, OR and WHERE take one. */
+  readonly superset?: boolean | undefined;
+  /** A column of the FROM clause. */
+  readonly reference?: boolean | undefined;
+  readonly volatile?: boolean | undefined;
+  readonly aggregated?: boolean | undefined;
+}
+
+export const MIXED_COLLATION = '(mixed)';
+
+/** Text that is safe as an operand, alone or with the facts that differ from the default. `undefined` declines. */
+export type Spelled = string | (Pick<Sql, 'text'> & Partial<Sql>) | undefined;
+
+/**
+ * Spells a call so that it gives exactly what Farview's function gives, errors included, or declines. A table of
+ * spellings is keyed by name, so one spelling sees every overload and must check the argument types.
+ */
+export type Spelling = (args: readonly Sql[], type: SqlType) => Spelled;
+
+export interface AggregateSql {
+  readonly args: readonly Sql[];
+  readonly type: SqlType;
+  readonly distinct: boolean;
+  /** The call's own order, for a dialect that must place it or decline it. */
+  readonly orderBy: readonly OrderTerm[];
+  readonly windowed: boolean;
+  /** `name(args)` with this call's DISTINCT, ORDER BY or WITHIN GROUP, FILTER and OVER. No arguments is `count(*)`. */
+  invoke(name: string, args?: readonly string[]): string;
+}
+
+export interface OrderTerm {
+  /** Already passed through `Dialect.key`. */
+  readonly key: Sql;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export type Feature =
+  | 'fullJoin'
+  /** A FULL JOIN needs no equality between its sides. */
+  | 'fullJoinOnAnything'
+  | 'lateral'
+  /** A subquery in FROM may read columns of an enclosing query. */
+  | 'correlatedDerivedTable'
+  /** A scalar subquery with several rows is an error, rather than its first row. */
+  | 'checkedScalarSubquery'
+  /** Grouped queries take HAVING, and further expressions over their keys and aggregates. */
+  | 'expressionsOverGroups'
+  | 'aggregateFilter'
+  | 'groupingSets'
+  | 'window'
+  | 'windowRangeOffset'
+  | 'windowGroups'
+  | 'windowExclude'
+  | 'intersectExcept'
+  | 'intersectExceptAll'
+  | 'cte'
+  /** `AS MATERIALIZED`. */
+  | 'materializedCte'
+  | 'recursiveCte'
+  /** `(VALUES …) AS t(a, b)`. */
+  | 'valuesTable'
+  /** `NULLS FIRST` and `NULLS LAST`. Without it, NULL is taken to sort below every value. */
+  | 'nullsOrder'
+  /** LIMIT and OFFSET take expressions. */
+  | 'limitExpression';
+
+/** All that the generator needs to know of a SQL dialect. Any method may call `refuse` to decline with a reason. */
+export interface Dialect {
+  readonly features: ReadonlySet<Feature>;
+  readonly functions: Readonly<Record<string, Spelling>>;
+  readonly aggregates: Readonly<Record<string, (call: AggregateSql) => Spelled>>;
+  identifier(name: string): string;
+  table(table: Table): string;
+  /** Reads a table's column as its Farview type. The result must be NULL where the column is. Default: as it is. */
+  column?(column: Sql, source: TableColumn): Spelled;
+  /** `value` may be NULL. */
+  literal(value: Value, type: SqlType): Spelled;
+  cast(arg: Sql, type: SqlType): Spelled;
+  /** `arg IN (values)`. There may be a hundred thousand values, none NULL, and some may not fit the column. */
+  inList(arg: Sql, values: readonly Value[]): Spelled;
+  /** The same value, in a form that the site groups (`equality`) or also sorts (`order`) as PostgreSQL does. */
+  key(arg: Sql, use: 'equality' | 'order'): Spelled;
+  /** Makes a branch of a CASE, UNION or VALUES have the common type. Default: as it is. */
+  conform?(arg: Sql, type: SqlType): Spelled;
+  /** The type in which a column of a recursive query is carried, for an engine that fixes it from the first round. */
+  recursiveType?(type: SqlType): SqlType;
+  /** Prepares a result column for the adapter's decoder. Default: as it is. */
+  output?(arg: Sql): Spelled;
+  /** The clause that ends a limited query. At least one of the two is given. */
+  limit(count: string | undefined, offset: string | undefined): string;
+  /** A FROM item named `alias`, whose columns are `names`: one for each of the node's, ordinality last. */
+  tableFunction?(
+    node: TableFunction,
+    args: readonly Sql[],
+    alias: string,
+    names: readonly string[],
+  ): string | undefined;
+  /** Runs a function that has no spelling, or whose spelling declined. */
+  fallback?(fn: ScalarFunction, args: readonly Sql[], type: SqlType): Spelled;
+}
+
+/** Why a site cannot do something. It is thrown often while planning, so it is no Error and carries no stack. */
+export class Refusal {
+  readonly reason: string;
+
+  constructor(reason: string) {
+    this.reason = reason;
+  }
+}
+
+/** `reason` completes "not pushed: ", for EXPLAIN. */
+export function refuse(reason: string): never {
+  throw new Refusal(reason);
+}

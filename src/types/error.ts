@@ -1,0 +1,142 @@
+import { distance } from 'fastest-levenshtein';
+
+/** The SQLSTATE codes that Farview raises, under PostgreSQL's condition names. */
+export const SqlState = {
+  warning: '01000',
+  connectionFailure: '08006',
+  unableToConnect: '08001',
+  protocolViolation: '08P01',
+  featureNotSupported: '0A000',
+  cardinalityViolation: '21000',
+  dataException: '22000',
+  stringDataRightTruncation: '22001',
+  numericValueOutOfRange: '22003',
+  nullValueNotAllowed: '22004',
+  invalidDatetimeFormat: '22007',
+  datetimeFieldOverflow: '22008',
+  substringError: '22011',
+  divisionByZero: '22012',
+  invalidRegularExpression: '2201B',
+  invalidArgumentForLogarithm: '2201E',
+  invalidArgumentForPower: '2201F',
+  invalidRowCountInLimit: '2201W',
+  characterNotInRepertoire: '22021',
+  invalidParameterValue: '22023',
+  invalidEscapeSequence: '22025',
+  arraySubscriptError: '2202E',
+  invalidTextRepresentation: '22P02',
+  badFileFormat: '22P04',
+  notNullViolation: '23502',
+  uniqueViolation: '23505',
+  activeSqlTransaction: '25001',
+  readOnlySqlTransaction: '25006',
+  inFailedSqlTransaction: '25P02',
+  invalidSqlStatementName: '26000',
+  invalidPassword: '28P01',
+  dependentObjectsStillExist: '2BP01',
+  invalidSchemaName: '3F000',
+  serializationFailure: '40001',
+  insufficientPrivilege: '42501',
+  syntaxError: '42601',
+  nameTooLong: '42622',
+  duplicateColumn: '42701',
+  ambiguousColumn: '42702',
+  undefinedColumn: '42703',
+  undefinedObject: '42704',
+  duplicateObject: '42710',
+  duplicateAlias: '42712',
+  ambiguousFunction: '42725',
+  groupingError: '42803',
+  datatypeMismatch: '42804',
+  wrongObjectType: '42809',
+  cannotCoerce: '42846',
+  undefinedFunction: '42883',
+  undefinedTable: '42P01',
+  undefinedParameter: '42P02',
+  duplicateSchema: '42P06',
+  duplicateTable: '42P07',
+  ambiguousAlias: '42P09',
+  invalidColumnReference: '42P10',
+  invalidTableDefinition: '42P16',
+  invalidObjectDefinition: '42P17',
+  indeterminateDatatype: '42P18',
+  invalidRecursion: '42P19',
+  windowingError: '42P20',
+  diskFull: '53100',
+  outOfMemory: '53200',
+  programLimitExceeded: '54000',
+  statementTooComplex: '54001',
+  objectNotInPrerequisiteState: '55000',
+  objectInUse: '55006',
+  queryCanceled: '57014',
+  ioError: '58030',
+  undefinedFile: '58P01',
+  sourceError: 'HV000',
+  sourceChanged: 'HV021',
+  invalidOptionName: 'HV00D',
+  invalidOptionValue: 'HV024',
+  internalError: 'XX000',
+} as const;
+
+export interface ErrorDetails {
+  /** What to do next. */
+  readonly hint?: string | undefined;
+  readonly detail?: string | undefined;
+  /** Where in the statement, in UTF-8 bytes, as the parser counts. */
+  readonly offset?: number | undefined;
+  /** The connection or virtual schema that failed. */
+  readonly source?: string | undefined;
+  readonly cause?: unknown;
+}
+
+export class FarviewError extends Error {
+  override readonly name = 'FarviewError';
+  /** The SQLSTATE. */
+  readonly code: string;
+  hint: string | undefined;
+  detail: string | undefined;
+  source: string | undefined;
+  offset: number | undefined;
+  /** Where in the statement, in characters from 1, as PostgreSQL reports it. */
+  position: number | undefined;
+
+  constructor(code: string, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.hint = details.hint;
+    this.detail = details.detail;
+    this.source = details.source;
+    this.offset = details.offset;
+  }
+}
+
+/** Runs `work`, and points any error that has no place yet at `offset`. */
+export function at<T>(offset: number | undefined, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof FarviewError && offset !== undefined && offset >= 0) error.offset ??= offset;
+    throw error;
+  }
+}
+
+export function unsupported(what: string, details?: ErrorDetails): FarviewError {
+  return new FarviewError(SqlState.featureNotSupported, `${what} is not supported`, details);
+}
+
+/** For what the code's own invariants guarantee but the compiler cannot see. */
+export function required<T>(value: T | null | undefined, what = 'a value'): T {
+  if (value === undefined || value === null) throw new FarviewError(SqlState.internalError, `expected ${what}`);
+  return value;
+}
+
+/** A hint that names the candidate nearest to a misspelt name, if one is near. */
+export function didYouMean(name: string, candidates: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  let bestDistance = Math.min(3, Math.floor(name.length / 2)) + 1;
+  for (const candidate of candidates) {
+    const d = distance(name.toLowerCase(), candidate.toLowerCase());
+    if (d < bestDistance) [best, bestDistance] = [candidate, d];
+  }
+  return best === undefined ? undefined : `Did you mean "${best}"?`;
+}
