@@ -1,0 +1,22 @@
+import type { FragmentPlanner, Source } from '../adapter/adapter.ts';
+import type { Engine } from '../local/engine.ts';
+import type { Site } from '../plan/table.ts';
+import type { Progress } from './outcome.ts';
+
+/** The way from a plan's sites to the adapters and connections behind them. */
+export interface SiteDirectory {
+  /** A new planner, for one statement. */
+  planner(site: Site): Promise<FragmentPlanner>;
+  source(site: Site): Promise<Source>;
+}
+
+/** What running one query needs. */
+export interface QueryContext {
+  readonly engine: Engine;
+  readonly sites: SiteDirectory;
+  /** The value of a session setting, such as `pushdown`. Switches are `on` or `off`. */
+  setting(name: string): string | undefined;
+  /** Aborting it stops the query everywhere, and the query fails with the signal's reason. */
+  readonly signal: AbortSignal;
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+}
