@@ -103,7 +103,7 @@ export function castMayFail(from: SqlType, to: SqlType): boolean {
   return isString(from) || isJson(from);
 }
 
-function roundHalfEven(value: number): number {
+export function roundHalfEven(value: number): number {
   const rounded = Math.round(value);
   return Math.abs(value % 1) === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
 }

@@ -4,6 +4,8 @@ import { MICROS_PER_DAY, MICROS_PER_SECOND } from './value.ts';
 
 export const UTC = 'UTC';
 
+export const isUtc = (zone: string): boolean => /^(?:etc\/)?(?:utc|uct|gmt|zulu|universal)$/i.test(zone);
+
 /** Seconds east of Greenwich at an instant. */
 type OffsetRule = (micros: bigint) => number;
 
