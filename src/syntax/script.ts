@@ -1,0 +1,47 @@
+import { tokenize } from './tokens.ts';
+
+export interface ScriptStatement {
+  /** From its first word to its last, without the semicolon. */
+  readonly text: string;
+  /** Its index in the script. */
+  readonly start: number;
+}
+
+export interface Script {
+  /** Empty statements are left out. The last one may lack its semicolon. */
+  readonly statements: readonly ScriptStatement[];
+  /** Nothing but comments follows the last semicolon, so a shell need not wait for more. */
+  readonly complete: boolean;
+}
+
+/** Splits a script at its semicolons. It never fails, and needs no parser to be loaded. */
+export function splitScript(text: string): Script {
+  const statements: ScriptStatement[] = [];
+  let start: number | undefined;
+  let end = 0;
+  for (const token of tokenize(text)) {
+    if (token.text !== ';') {
+      start ??= token.start;
+      end = token.end;
+    } else if (start !== undefined) {
+      statements.push({ text: text.slice(start, end), start });
+      start = undefined;
+    }
+  }
+  if (start !== undefined) statements.push({ text: text.slice(start, end), start });
+  return { statements, complete: start === undefined };
+}
+
+const SIGNS_OF_A_SECRET = [
+  /\bidentified\b(?!\s+by\s+env\s*')/i,
+  // Whatever follows a user's name may be a password behind a misspelt keyword.
+  /\buser\s*['"‘“][^'"’”]*['"’”](?!\s*(?:$|;|identified\s+by\s+env\s*'))/i,
+  /(?:password|passwd|pwd|secret|token)\s*['"‘“=]/i,
+  /:\/\/[^\s'@:]*:[^'@]{0,1000}@/,
+];
+
+/**
+ * Whether text may hold a password, and so must not be kept in a history or quoted in an error. It looks at the text
+ * and not at its meaning, because a mistyped statement is as secret as a right one.
+ */
+export const holdsSecret = (text: string): boolean => SIGNS_OF_A_SECRET.some((sign) => sign.test(text));
