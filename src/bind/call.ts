@@ -1,0 +1,281 @@
+import type { FuncCall, Node } from 'libpg-query';
+import { and, apply, comparesAsIs, typesOf } from '../functions/build.ts';
+import { overloadsOf } from '../functions/catalogue.ts';
+import type {
+  AggregateFunction,
+  AggregateMacro,
+  Expansion,
+  FunctionDefinition,
+  SetFunction,
+} from '../functions/definition.ts';
+import { COMPARISONS } from '../functions/logic.ts';
+import { resolveFunction, resultType } from '../functions/resolve.ts';
+import { columnsOf, type Expr, literal, newColumn } from '../plan/expr.ts';
+import { fingerprint, sameExpr } from '../plan/expr-properties.ts';
+import type { AggregateCall, SortKey, TableFunction } from '../plan/plan.ts';
+import { FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { TEXT, UNKNOWN } from '../types/sql-type.ts';
+import { words } from './ast.ts';
+import { asCondition, convert, unify } from './coerce.ts';
+import { findColumn, findRange, inClause, levels, type Scope } from './scope.ts';
+import { bindSortKeys, bindWindow, type WindowSpec } from './window.ts';
+
+export function expansion(scope: Scope): Expansion {
+  const { statement } = scope.binding.env;
+  return {
+    statement,
+    call: (name, ...args) => bindCall(scope, name, args),
+    cast: (expr, type) => convert(expr, type, statement),
+    choose: (when, ...results) => {
+      const { exprs, type } = unify(results, 'CASE', statement);
+      return { kind: 'case', branches: [{ when, result: required(exprs[0]) }], otherwise: required(exprs[1]), type };
+    },
+  };
+}
+
+function resolve(
+  scope: Scope,
+  name: string,
+  given: readonly Expr[],
+): { definition: FunctionDefinition; args: readonly Expr[] } {
+  const { statement } = scope.binding.env;
+  // PostgreSQL compares char(n) with varchar as char(n), but with text as text.
+  const padded = COMPARISONS.has(name) && given.some(({ type }) => type.kind === 'char');
+  const written = given.map((arg) =>
+    padded && arg.type.kind === 'text' && arg.type.varchar ? convert(arg, { kind: 'char' }, statement) : arg,
+  );
+  const { definition, params } = resolveFunction(name, typesOf(written));
+  if (comparesAsIs(name, written)) return { definition, args: written };
+  return { definition, args: written.map((arg, i) => convert(arg, required(params[i]), statement)) };
+}
+
+function expandSet(scope: Scope, definition: SetFunction, args: readonly Expr[]): TableFunction {
+  const node = definition.expand(args, expansion(scope));
+  const types =
+    node.name === 'unnest'
+      ? node.args.map(({ type }) => (type.kind === 'array' ? type.element : type))
+      : [required(node.args[0]).type];
+  const columns = types.map((type, i) => newColumn(definition.columns?.[i] ?? definition.name, type));
+  return { kind: 'tableFunction', ...node, columns, ordinality: undefined };
+}
+
+function finishCall(scope: Scope, definition: FunctionDefinition, args: readonly Expr[]): Expr {
+  if (definition.kind === 'scalar') return apply(definition, args);
+  if (definition.kind === 'macro') return definition.expand(args, expansion(scope));
+  if (definition.kind !== 'set') throw new FarviewError(SqlState.wrongObjectType, `${definition.name} is an aggregate`);
+  if (!scope.allows.sets) {
+    throw new FarviewError(SqlState.featureNotSupported, `set-returning functions are not allowed in ${scope.clause}`);
+  }
+  return scope.block.pending.add(`${definition.name}(${args.map(fingerprint)})`, () => {
+    const set = expandSet(scope, definition, args);
+    if (set.columns.length > 1)
+      throw unsupported(`${definition.name} outside FROM`, { hint: 'Move it to the FROM clause.' });
+    return set;
+  });
+}
+
+/** Calls a function or operator on bound arguments. */
+export function bindCall(scope: Scope, name: string, given: readonly Expr[]): Expr {
+  const { definition, args } = resolve(scope, name, given);
+  return finishCall(scope, definition, args);
+}
+
+const TAKES_ROWS = /^(to_jsonb?|row_to_json|jsonb?_(agg|object_agg|build_array|build_object))$/;
+
+/** Farview has no record values. A row given to a JSON function becomes the object that it would turn into. */
+function bindRowArgument(node: Node, name: string, scope: Scope): Expr | undefined {
+  let fields: readonly { name: string; expr: Expr }[] | undefined;
+  if ('RowExpr' in node) {
+    fields = (node.RowExpr.args ?? []).map((arg, i) => ({
+      name: `f${i + 1}`,
+      expr: scope.binding.expression(arg, scope),
+    }));
+  } else if ('ColumnRef' in node) {
+    const path = words(node.ColumnRef.fields);
+    const whole =
+      path.at(-1) === '*' ? path.slice(0, -1) : path.length === 1 && !findColumn(scope, path, undefined) && path;
+    const range = whole ? findRange(scope, whole)?.range : undefined;
+    fields = range?.scalar ? undefined : range?.fields;
+  }
+  const build = name.includes('jsonb') || name === 'count' ? 'jsonb_build_object' : 'json_build_object';
+  return (
+    fields &&
+    bindCall(
+      scope,
+      build,
+      fields.flatMap((field) => [literal(field.name, TEXT), field.expr]),
+    )
+  );
+}
+
+function bindArguments({ args = [], agg_distinct }: FuncCall, name: string, scope: Scope): Expr[] {
+  const bound: (Expr | undefined)[] = [];
+  const names = overloadsOf(name).find((definition) => definition.named)?.named ?? [];
+  for (const node of args) {
+    if ('NamedArgExpr' in node) {
+      const position = names.findIndex((each) => each.name === node.NamedArgExpr.name);
+      if (position < 0)
+        throw new FarviewError(
+          SqlState.undefinedFunction,
+          `function ${name} has no argument "${node.NamedArgExpr.name}"`,
+        );
+      bound[position] = scope.binding.expression(required(node.NamedArgExpr.arg), scope);
+    } else {
+      const takesRow = TAKES_ROWS.test(name) || (name === 'count' && agg_distinct && 'RowExpr' in node);
+      bound.push((takesRow && bindRowArgument(node, name, scope)) || scope.binding.expression(node, scope));
+    }
+  }
+  return Array.from(bound, (arg, i) => {
+    const fallback = names[i]?.fallback;
+    if (arg || fallback !== undefined) return arg ?? literal(String(fallback), UNKNOWN);
+    throw new FarviewError(SqlState.undefinedFunction, `function ${name} needs its argument "${names[i]?.name}"`);
+  });
+}
+
+function functionName({ funcname, func_variadic }: FuncCall): string {
+  const path = words(funcname);
+  if (path.length > 1 && path[0] !== 'pg_catalog') {
+    throw new FarviewError(SqlState.undefinedFunction, `function ${path.join('.')} does not exist`);
+  }
+  if (func_variadic) throw unsupported('VARIADIC');
+  return path.at(-1) ?? '';
+}
+
+/** The functions of a FROM item. `unnest` takes several arrays there, and a plain function gives one row. */
+export function bindFromFunction(node: Node, scope: Scope): { sets: TableFunction[]; named: boolean } {
+  const single = (value: Expr, name: string): TableFunction => {
+    const args = [bindCall(scope, 'array', [value])];
+    return {
+      kind: 'tableFunction',
+      name: 'unnest',
+      args,
+      columns: [newColumn(name, value.type)],
+      ordinality: undefined,
+    };
+  };
+  if (!('FuncCall' in node)) return { sets: [single(scope.binding.expression(node, scope), '?column?')], named: false };
+  const name = functionName(node.FuncCall);
+  const given = bindArguments(node.FuncCall, name, scope);
+  const calls = (name === 'unnest' ? given.map((arg) => [arg]) : [given]).map((args) => resolve(scope, name, args));
+  return {
+    sets: calls.map(({ definition, args }) =>
+      definition.kind === 'set'
+        ? expandSet(scope, definition, args)
+        : single(finishCall(scope, definition, args), name),
+    ),
+    named: calls.some(({ definition }) => definition.kind === 'set' && definition.columns !== undefined),
+  };
+}
+
+interface AggregateClauses extends Pick<AggregateCall, 'distinct' | 'filter' | 'orderBy'> {
+  readonly window: WindowSpec | undefined;
+}
+
+const sortKeyText = (keys: readonly SortKey[]): string =>
+  keys.map((key) => `${fingerprint(key.expr)} ${key.descending} ${key.nullsFirst}`).join();
+
+/** An aggregate belongs to the innermost query whose columns it reads. */
+function owningLevel(scope: Scope, exprs: readonly Expr[]): Scope {
+  const ids = new Set(exprs.flatMap((expr) => [...columnsOf(expr)]));
+  const owns = ({ names, block }: Scope): boolean =>
+    [...ids].some((id) => block.pending.has(id)) ||
+    names.ranges.some(({ fields }) => fields.some(({ expr }) => expr.kind === 'column' && ids.has(expr.id)));
+  return levels(scope).find(owns) ?? scope;
+}
+
+function addAggregate(
+  scope: Scope,
+  fn: AggregateFunction,
+  args: readonly Expr[],
+  { window, ...clauses }: AggregateClauses,
+): Expr {
+  const ordered = fn.ordered || fn.withinGroup;
+  const call = {
+    ...clauses,
+    orderBy: ordered ? clauses.orderBy : [],
+    fn,
+    args,
+    column: newColumn(fn.name, resultType(fn, typesOf(args))),
+  };
+  const key = [
+    fn.name,
+    args.map(fingerprint),
+    call.distinct,
+    call.filter && fingerprint(call.filter),
+    sortKeyText(call.orderBy),
+  ].join(';');
+  if (window) {
+    if (!scope.allows.windows)
+      throw new FarviewError(SqlState.windowingError, `window functions are not allowed in ${scope.clause}`);
+    const { key: windowKey, ...over } = window;
+    const known = scope.block.windows.get(key + windowKey) ?? { ...call, ...over };
+    scope.block.windows.set(key + windowKey, known);
+    return known.column;
+  }
+  if (fn.windowOnly)
+    throw new FarviewError(SqlState.wrongObjectType, `window function ${fn.name} requires an OVER clause`);
+  const level = owningLevel(scope, call.filter ? [...args, call.filter] : args);
+  if (!level.allows.aggregates)
+    throw new FarviewError(SqlState.groupingError, `aggregate functions are not allowed in ${level.clause}`);
+  const known = level.block.aggregates.get(key) ?? call;
+  level.block.aggregates.set(key, known);
+  return known.column;
+}
+
+const isAggregate = (definition: FunctionDefinition): definition is AggregateFunction | AggregateMacro =>
+  definition.kind === 'aggregate' || definition.kind === 'aggregateMacro';
+
+export function bindAggregate(scope: Scope, name: string, given: readonly Expr[], clauses: AggregateClauses): Expr {
+  const { definition, args } = resolve(scope, name, given);
+  if (!isAggregate(definition))
+    throw new FarviewError(SqlState.wrongObjectType, `${name} is not an aggregate function`);
+  // Casting the arguments must not make them differ from the keys that order them.
+  const orderBy = clauses.orderBy.map((key) => ({ ...key, expr: args[given.indexOf(key.expr)] ?? key.expr }));
+  const exact = definition.withinGroup || clauses.distinct ? { ...clauses, orderBy } : clauses;
+  if (definition.kind === 'aggregate') return addAggregate(scope, definition, args, exact);
+  return definition.expand(args, {
+    ...expansion(scope),
+    orderBy: exact.orderBy,
+    aggregate: (inner, innerArgs, only) => {
+      const tests = [clauses.filter, only].flatMap((test) => test ?? []);
+      return bindAggregate(scope, inner, innerArgs, { ...exact, filter: tests.length > 0 ? and(tests) : undefined });
+    },
+  });
+}
+
+export function bindFuncCall(node: FuncCall, scope: Scope): Expr {
+  const name = functionName(node);
+  const aggregates = overloadsOf(name).filter(isAggregate);
+  if (aggregates.length === 0) {
+    const call = bindCall(scope, name, bindArguments(node, name, scope));
+    if (!(node.over || node.agg_filter || node.agg_order || node.agg_distinct || node.agg_star)) return call;
+    throw new FarviewError(SqlState.wrongObjectType, `${name} is not an aggregate or window function`);
+  }
+  if (Boolean(node.agg_within_group) !== aggregates.some((definition) => definition.withinGroup)) {
+    throw new FarviewError(
+      SqlState.wrongObjectType,
+      `${name} ${node.agg_within_group ? 'does not take' : 'needs'} WITHIN GROUP`,
+    );
+  }
+  if (node.over && (node.agg_distinct || node.agg_order))
+    throw unsupported('DISTINCT or ORDER BY in a window function call');
+  const inner = node.over
+    ? inClause(scope, 'window function calls', { aggregates: scope.allows.aggregates === true })
+    : inClause(scope, 'aggregate function calls');
+  const direct = bindArguments(node, name, inner);
+  const orderBy = bindSortKeys(node.agg_order, inner, (key) => {
+    const expr = inner.binding.expression(key, inner);
+    const same = direct.find((arg) => sameExpr(arg, expr));
+    if (same || !node.agg_distinct) return same ?? expr;
+    throw new FarviewError(
+      SqlState.invalidColumnReference,
+      'in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list',
+    );
+  });
+  return bindAggregate(scope, name, node.agg_within_group ? [...direct, ...orderBy.map(({ expr }) => expr)] : direct, {
+    distinct: node.agg_distinct === true,
+    filter: node.agg_filter && asCondition(inner.binding.expression(node.agg_filter, inner), 'FILTER'),
+    orderBy,
+    window: node.over && bindWindow(node.over, inner),
+  });
+}

@@ -1,0 +1,238 @@
+import type {
+  A_Const,
+  A_Indirection,
+  BooleanTest,
+  CaseExpr,
+  ColumnRef,
+  Node,
+  SQLValueFunction,
+  TypeCast,
+} from 'libpg-query';
+import { and, not, or } from '../functions/build.ts';
+import { type Expr, FALSE, literal, TRUE } from '../plan/expr.ts';
+import { formatDecimal, parseDecimal } from '../types/decimal.ts';
+import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { parseInterval } from '../types/interval-text.ts';
+import { BOOL, baseType, INT4, INT8, INTERVAL, isInteger, NUMERIC, TEXT, UNKNOWN } from '../types/sql-type.ts';
+import { integerOf, locationOf, words } from './ast.ts';
+import { bindAggregate, bindCall, bindFuncCall } from './call.ts';
+import { asCondition, assign, convert, unify } from './coerce.ts';
+import { bindOperatorExpr, bindRow, bindSubLink } from './comparison.ts';
+import { columnNotFound, findColumn, findRange, inClause, type Scope } from './scope.ts';
+import { bindTypeName } from './type-name.ts';
+
+/** As in PostgreSQL's protocol. */
+const MAX_PARAMETERS = 65535;
+
+function bindNumber(written: string): Expr {
+  const text = written.replaceAll('_', '');
+  if (!/^-?(\d+|0[xob][\da-f]+)$/i.test(text)) return literal(formatDecimal(parseDecimal(text)), NUMERIC);
+  const value = text.startsWith('-') ? -BigInt(text.slice(1)) : BigInt(text);
+  if (BigInt.asIntN(32, value) === value) return literal(Number(value), INT4);
+  return BigInt.asIntN(64, value) === value ? literal(value, INT8) : literal(value.toString(), NUMERIC);
+}
+
+function bindConstant({ ival, fval, boolval, sval, bsval }: A_Const): Expr {
+  if (ival) return literal(ival.ival ?? 0, INT4);
+  if (fval) return bindNumber(fval.fval ?? '0');
+  if (boolval) return boolval.boolval ? TRUE : FALSE;
+  if (bsval) throw unsupported('a bit string');
+  return literal(sval ? (sval.sval ?? '') : null, UNKNOWN);
+}
+
+function bindColumnRef({ fields, location }: ColumnRef, scope: Scope): Expr {
+  const path = words(fields);
+  const star = path.at(-1) === '*';
+  const column = star ? undefined : findColumn(scope, path, location);
+  if (column) return column;
+  const range = star || path.length === 1 ? findRange(scope, star ? path.slice(0, -1) : path)?.range : undefined;
+  if (range?.scalar) return required(range.fields[0]).expr;
+  if (!range && !star) throw columnNotFound(scope, path);
+  throw unsupported('a whole row as a value', { hint: 'Name its columns, or pass it to to_jsonb.' });
+}
+
+/** The fields that can end an interval type, finest first: the parser's bit for each, and its name. */
+const INTERVAL_FIELDS: readonly (readonly [number, string])[] = [
+  [1 << 12, 'second'],
+  [1 << 11, 'minute'],
+  [1 << 10, 'hour'],
+  [1 << 3, 'day'],
+  [1 << 1, 'month'],
+  [1 << 2, 'year'],
+];
+const UNIT_OF_PRECISION: Readonly<Record<number, readonly [string, bigint]>> = {
+  0: ['second', 500_000n],
+  3: ['milliseconds', 500n],
+};
+
+/** Rounds a time to `precision` decimals of a second. */
+function withPrecision(expr: Expr, precision: number | undefined, scope: Scope): Expr {
+  if (precision === undefined || precision >= 6) return expr;
+  const [unit, half] = UNIT_OF_PRECISION[precision] ?? [];
+  if (!unit || !half) throw unsupported(`a precision of ${precision}`, { hint: 'Use 0, 3 or 6.' });
+  const shifted = bindCall(scope, '+', [expr, literal({ months: 0, days: 0, micros: half }, INTERVAL)]);
+  return convert(bindCall(scope, 'date_trunc', [literal(unit, TEXT), shifted]), expr.type, scope.binding.env.statement);
+}
+
+function bindTypeCast({ arg: written, typeName = {} }: TypeCast, scope: Scope): Expr {
+  const type = bindTypeName(typeName);
+  const node = required(written);
+  const { statement } = scope.binding.env;
+  if (type.kind === 'array' && 'A_ArrayExpr' in node) {
+    const items = (node.A_ArrayExpr.elements ?? []).map((item) =>
+      convert(bindExpression(item, scope), type.element, statement),
+    );
+    return items.length > 0 ? bindCall(scope, 'array', items) : literal([], type);
+  }
+  const arg = bindExpression(node, scope);
+  const [first, second] = (typeName.typmods ?? []).map(integerOf);
+  if (type.kind === 'interval' && first !== undefined) {
+    const unit = INTERVAL_FIELDS.find(([bit]) => first & bit)?.[1] ?? 'second';
+    const quoted = arg.kind === 'literal' && typeof arg.value === 'string';
+    const value = quoted ? literal(parseInterval(arg.value as string, unit), type) : convert(arg, type, statement);
+    return unit === 'second'
+      ? withPrecision(value, second, scope)
+      : bindCall(scope, 'date_trunc', [literal(unit, TEXT), value]);
+  }
+  const converted = at(locationOf(node), () => convert(arg, type, statement));
+  return type.kind.startsWith('time') ? withPrecision(converted, first, scope) : converted;
+}
+
+function bindCase({ arg, args = [], defresult }: CaseExpr, scope: Scope): Expr {
+  const operand = arg && bindExpression(arg, scope);
+  const arms = args.flatMap((arm) => ('CaseWhen' in arm ? [arm.CaseWhen] : []));
+  const tests = arms.map(({ expr }) => {
+    const test = bindExpression(required(expr), scope);
+    return at(locationOf(expr), () =>
+      operand ? bindCall(scope, '=', [operand, test]) : asCondition(test, 'CASE/WHEN'),
+    );
+  });
+  const results = [...arms.map(({ result }) => result), defresult].map((node) =>
+    node ? bindExpression(node, scope) : literal(null, UNKNOWN),
+  );
+  const { exprs, type } = unify(results, 'CASE', scope.binding.env.statement);
+  return {
+    kind: 'case',
+    branches: tests.map((when, i) => ({ when, result: required(exprs[i]) })),
+    otherwise: required(exprs.at(-1)),
+    type,
+  };
+}
+
+function bindBooleanTest({ arg, booltesttype = 'IS_TRUE' }: BooleanTest, scope: Scope): Expr {
+  const value = asCondition(bindExpression(required(arg), scope), booltesttype.replaceAll('_', ' '));
+  const test = booltesttype.endsWith('UNKNOWN')
+    ? bindCall(scope, 'is null', [value])
+    : bindCall(scope, 'coalesce', [booltesttype.endsWith('TRUE') ? value : not(value), literal(false, BOOL)]);
+  return booltesttype.includes('NOT') ? not(test) : test;
+}
+
+function bindIndirection({ arg, indirection = [] }: A_Indirection, scope: Scope): Expr {
+  const index = (node: Node | undefined, fallback: number): Expr =>
+    node
+      ? assign(bindExpression(node, scope), INT4, scope.binding.env.statement, 'subscript')
+      : literal(fallback, INT4);
+  return indirection.reduce(
+    (value: Expr, step) => {
+      if (!('A_Indices' in step)) throw unsupported('a field of a composite value');
+      const { is_slice, lidx, uidx } = step.A_Indices;
+      if (value.type.kind === 'jsonb' && !is_slice) {
+        const key = bindExpression(required(uidx), scope);
+        return bindCall(scope, '->', [value, isInteger(key.type) ? index(uidx, 0) : key]);
+      }
+      if (value.type.kind !== 'array')
+        throw new FarviewError(SqlState.datatypeMismatch, 'only arrays and jsonb take subscripts');
+      return is_slice
+        ? bindCall(scope, 'slice', [value, index(lidx, 1), index(uidx, 2 ** 31 - 1)])
+        : bindCall(scope, 'subscript', [value, index(uidx, 1)]);
+    },
+    bindExpression(required(arg), scope),
+  );
+}
+
+const VALUE_FUNCTIONS: Readonly<Record<string, string>> = {
+  current_timestamp: 'now',
+  current_role: 'current_user',
+  session_user: 'current_user',
+  user: 'current_user',
+  current_catalog: 'current_database',
+};
+
+function bindValueFunction({ op = 'SVFOP_CURRENT_DATE', typmod = 0 }: SQLValueFunction, scope: Scope): Expr {
+  const name = op.replace(/^SVFOP_|_N$/g, '').toLowerCase();
+  if (name === 'current_time') throw unsupported('time with time zone', { hint: 'Use localtime or now().' });
+  return withPrecision(
+    bindCall(scope, VALUE_FUNCTIONS[name] ?? name, []),
+    op.endsWith('_N') ? typmod : undefined,
+    scope,
+  );
+}
+
+function bindNode(node: Node, scope: Scope): Expr {
+  const each = (nodes: readonly Node[] = [], within = scope): Expr[] => nodes.map((arg) => bindExpression(arg, within));
+  if ('ColumnRef' in node) return bindColumnRef(node.ColumnRef, scope);
+  if ('A_Const' in node) return bindConstant(node.A_Const);
+  if ('A_Expr' in node) return bindOperatorExpr(node.A_Expr, scope);
+  if ('FuncCall' in node) return bindFuncCall(node.FuncCall, scope);
+  if ('TypeCast' in node) return bindTypeCast(node.TypeCast, scope);
+  if ('CaseExpr' in node) return bindCase(node.CaseExpr, scope);
+  if ('SubLink' in node) return bindSubLink(node.SubLink, scope);
+  if ('BooleanTest' in node) return bindBooleanTest(node.BooleanTest, scope);
+  if ('A_Indirection' in node) return bindIndirection(node.A_Indirection, scope);
+  if ('SQLValueFunction' in node) return bindValueFunction(node.SQLValueFunction, scope);
+  if ('BoolExpr' in node) {
+    const word = (node.BoolExpr.boolop ?? 'AND_EXPR').replace('_EXPR', '');
+    const tests = (node.BoolExpr.args ?? []).map((arg) => bindCondition(arg, scope, word));
+    return word === 'NOT' ? not(required(tests[0])) : word === 'AND' ? and(tests) : or(tests);
+  }
+  if ('NullTest' in node) {
+    const name = node.NullTest.nulltesttype === 'IS_NULL' ? 'is null' : 'is not null';
+    return and(bindRow(required(node.NullTest.arg), scope).map((field) => bindCall(scope, name, [field])));
+  }
+  if ('ParamRef' in node) {
+    const index = (node.ParamRef.number ?? 0) - 1;
+    if (index < 0 || index >= MAX_PARAMETERS)
+      throw new FarviewError(SqlState.undefinedParameter, `there is no parameter $${index + 1}`);
+    return { kind: 'parameter', index, type: baseType(scope.binding.env.parameterTypes?.[index] ?? UNKNOWN) };
+  }
+  const variadic = (name: string, nodes: readonly Node[] | undefined): Expr =>
+    bindCall(scope, name, unify(each(nodes), name.toUpperCase(), scope.binding.env.statement).exprs);
+  if ('CoalesceExpr' in node) return variadic('coalesce', node.CoalesceExpr.args);
+  if ('MinMaxExpr' in node)
+    return variadic(node.MinMaxExpr.op === 'IS_GREATEST' ? 'greatest' : 'least', node.MinMaxExpr.args);
+  if ('A_ArrayExpr' in node) {
+    if (node.A_ArrayExpr.elements) return variadic('array', node.A_ArrayExpr.elements);
+    throw new FarviewError(SqlState.indeterminateDatatype, 'cannot determine type of empty array', {
+      hint: 'Cast it, as in ARRAY[]::integer[].',
+    });
+  }
+  if ('GroupingFunc' in node) {
+    const keys = each(node.GroupingFunc.args, inClause(scope, 'GROUPING', { sets: true }));
+    return bindAggregate(scope, 'grouping', keys, {
+      distinct: false,
+      filter: undefined,
+      orderBy: [],
+      window: undefined,
+    });
+  }
+  if ('CollateClause' in node) {
+    const name = words(node.CollateClause.collname).at(-1) ?? '';
+    if (/^(C(\.utf-?8)?|POSIX|default|ucs_basic|pg_c_utf8)$/i.test(name))
+      return bindExpression(required(node.CollateClause.arg), scope);
+    throw unsupported(`the collation "${name}"`, {
+      hint: 'Text is compared by code point. Use lower() to ignore case.',
+    });
+  }
+  if ('RowExpr' in node)
+    throw unsupported('a row as a value', { hint: 'Use its fields, an array or jsonb_build_object.' });
+  throw unsupported(
+    `${Object.keys(node)[0]
+      ?.replace(/([a-z])([A-Z])/g, '$1 $2')
+      .toLowerCase()} syntax`,
+  );
+}
+
+export const bindExpression = (node: Node, scope: Scope): Expr => at(locationOf(node), () => bindNode(node, scope));
+
+export const bindCondition = (node: Node, scope: Scope, construct: string = scope.clause): Expr =>
+  at(locationOf(node), () => asCondition(bindNode(node, scope), construct));

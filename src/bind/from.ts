@@ -1,0 +1,287 @@
+import type { Alias, JoinExpr, Node, RangeFunction, RangeVar } from 'libpg-query';
+import { conjuncts } from '../functions/build.ts';
+import { type Column, type Expr, newColumn } from '../plan/expr.ts';
+import { filter, type Join, join, ONE_ROW, type Plan, type Relation } from '../plan/plan.ts';
+import { outerColumns, outputIds } from '../plan/properties.ts';
+import type { Table } from '../plan/table.ts';
+import { copyRelation } from '../plan/traverse.ts';
+import { parseQuery } from '../syntax/parse.ts';
+import { at, didYouMean, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { INT8 } from '../types/sql-type.ts';
+import { itemsOf, locationOf, words } from './ast.ts';
+import { bindCall, bindFromFunction } from './call.ts';
+import { unify } from './coerce.ts';
+import type { ViewDefinition } from './environment.ts';
+import { bindCondition } from './expression.ts';
+import { findRelation } from './names.ts';
+import { zipSets } from './pending.ts';
+import {
+  type Field,
+  findField,
+  innerScope,
+  joinNamespaces,
+  type Namespace,
+  NO_NAMES,
+  type Range,
+  rootScope,
+  type Scope,
+} from './scope.ts';
+
+/** Views are expanded at each use, so views that each use the one before twice would otherwise grow without bound. */
+export const MAX_RELATIONS = 5000;
+const MAX_VIEW_DEPTH = 100;
+
+export interface FromItem {
+  readonly plan: Plan;
+  readonly names: Namespace;
+}
+
+const fieldsOf = (columns: readonly Column[], names?: readonly string[]): Field[] =>
+  columns.map((expr, i) => ({ name: names?.[i] ?? expr.name, expr }));
+
+export function renamed<T extends { readonly name: string }>(
+  items: readonly T[],
+  owner: string,
+  aliases: readonly Node[] | undefined,
+): T[] {
+  const names = words(aliases);
+  if (names.length > items.length) {
+    throw new FarviewError(
+      SqlState.invalidColumnReference,
+      `"${owner}" has ${items.length} columns available but ${names.length} columns specified`,
+    );
+  }
+  return items.map((item, i) => ({ ...item, name: names[i] ?? item.name }));
+}
+
+function named(plan: Plan, range: Range, alias: Alias | undefined): FromItem {
+  const name = alias?.aliasname ?? range.name;
+  const fields = renamed(range.fields, name, alias?.colnames);
+  return { plan, names: { ranges: [{ ...range, name, schema: alias ? undefined : range.schema, fields }], fields } };
+}
+
+function bindTable(table: Table, alias: Alias | undefined): FromItem {
+  const reads = table.columns.map((source) => ({ source, column: newColumn(source.name, source.type) }));
+  const columns = reads.map(({ column }) => column);
+  const key = table.primaryKey && columns.filter(({ name }) => table.primaryKey?.includes(name));
+  return named(
+    { kind: 'scan', table, reads },
+    { name: table.name, schema: table.schema, fields: fieldsOf(columns), key },
+    alias,
+  );
+}
+
+function bindView(view: ViewDefinition, { binding }: Scope): { plan: Plan; fields: Field[] } {
+  const title = `${view.schema}.${view.name}`;
+  if (binding.views.includes(title) || binding.views.length >= MAX_VIEW_DEPTH) {
+    throw new FarviewError(
+      SqlState.invalidObjectDefinition,
+      `view "${title}" refers to itself, or lies more than ${MAX_VIEW_DEPTH} views deep`,
+    );
+  }
+  const env = { catalog: binding.env.catalog, statement: { ...binding.env.statement, searchPath: view.searchPath } };
+  try {
+    const query = binding.select(
+      parseQuery(view.query),
+      rootScope({ ...binding, env, references: [], views: [...binding.views, title] }),
+    );
+    const unused = fieldsOf(query.columns, query.names);
+    const fields = view.columns.map(({ name, queryName }) => {
+      const position = unused.findIndex((field) => field.name === queryName);
+      if (position < 0) throw new FarviewError(SqlState.undefinedColumn, `column "${queryName}" does not exist`);
+      return { name, expr: required(unused.splice(position, 1)[0]).expr };
+    });
+    return { plan: query.plan, fields };
+  } catch (error) {
+    if (!(error instanceof FarviewError)) throw error;
+    // Its position is in the view's text, not in the statement's.
+    throw new FarviewError(
+      error.code,
+      binding.views.length > 0 ? error.message : `view "${title}" is broken: ${error.message}`,
+      {
+        hint: error.hint ?? 'Define it again with CREATE OR REPLACE VIEW.',
+      },
+    );
+  }
+}
+
+function bindRangeVar({ catalogname, schemaname, relname: name = '', alias }: RangeVar, scope: Scope): FromItem {
+  const { env, references, budget } = scope.binding;
+  if (--budget.relations < 0) {
+    throw new FarviewError(
+      SqlState.statementTooComplex,
+      `the statement reads more than ${MAX_RELATIONS} tables and views, counting each use`,
+    );
+  }
+  if (catalogname !== undefined && catalogname !== 'farview')
+    throw unsupported(`a reference to the database "${catalogname}"`);
+  const whole = ({ plan, columns }: Relation, schema?: string, title = name): FromItem =>
+    named(plan, { name: title, schema, fields: fieldsOf(columns) }, alias);
+  const cte = schemaname === undefined ? scope.ctes.findLast((each) => each.name === name) : undefined;
+  if (cte) {
+    cte.uses++;
+    const columns = cte.columns.map((column) => newColumn(column.name, column.type));
+    return whole({ plan: { kind: 'cteScan', cte: cte.id, name, columns }, columns });
+  }
+  const embedded = schemaname === undefined ? env.embedded?.get(name) : undefined;
+  if (embedded) return whole(copyRelation(embedded));
+  const relation = findRelation(env.catalog, env.statement.searchPath, schemaname, name);
+  const { schema, name: exact } =
+    relation.kind === 'table' ? relation.table : relation.kind === 'view' ? relation.view : relation;
+  references.push({ schema, name: exact });
+  if (relation.kind === 'table') return bindTable(relation.table, alias);
+  if (relation.kind === 'computed') return whole(relation.build(), schema, exact);
+  const { plan, fields } = bindView(relation.view, scope);
+  return named(plan, { name: exact, schema, fields }, alias);
+}
+
+function bindRangeFunction({ functions = [], ordinality, alias, coldeflist }: RangeFunction, scope: Scope): FromItem {
+  if (coldeflist) throw unsupported('a column definition list');
+  const nodes = functions.map((item) => required(itemsOf(item)[0]));
+  const bound = nodes.map((node) => at(locationOf(node), () => bindFromFunction(node, scope)));
+  const sets = bound.flatMap((each) => each.sets);
+  const counter = ordinality ? newColumn('ordinality', INT8) : undefined;
+  const plan = zipSets(
+    scope.block.pending.attach(
+      ONE_ROW,
+      sets.flatMap(({ args }) => args),
+    ),
+    sets,
+    counter,
+  );
+  const columns = sets.flatMap((set) => set.columns);
+  const first = required(nodes[0]);
+  const name = 'FuncCall' in first ? (words(first.FuncCall.funcname).at(-1) ?? '') : '';
+  const aliased = columns.length === 1 && !bound[0]?.named && alias?.aliasname;
+  const fields = fieldsOf(counter ? [...columns, counter] : columns, aliased ? [aliased] : undefined);
+  return named(plan, { name, fields, scalar: fields.length === 1 }, alias);
+}
+
+const reads = (plan: Plan, other: Plan): boolean => [...outerColumns(plan)].some((id) => outputIds(other).has(id));
+
+/** A join, or an apply if the right side is LATERAL and reads the left. */
+function combine(type: Join['type'], left: Plan, right: Plan, conditions: readonly Expr[]): Plan {
+  if (!reads(right, left)) return join(type, left, right, conditions);
+  if (type === 'full') throw unsupported('a FULL JOIN whose right side or condition has a subquery on both sides');
+  return { kind: 'apply', type, left, right, conditions };
+}
+
+function checkedNames(a: Namespace, b: Namespace): Namespace {
+  const clash = b.ranges.find(
+    (y) =>
+      y.name !== '' && a.ranges.some((x) => x.name === y.name && (!x.schema || !y.schema || x.schema === y.schema)),
+  );
+  if (clash)
+    throw new FarviewError(SqlState.duplicateAlias, `table name "${clash.name}" specified more than once`, {
+      hint: 'Give one of them an alias.',
+    });
+  return joinNamespaces(a, b);
+}
+
+/** The conditions of USING, and the columns that the join then shows: each shared one once, and first. */
+function bindUsing(
+  node: JoinExpr,
+  left: Namespace,
+  right: Namespace,
+  scope: Scope,
+): { conditions: Expr[]; shared: Field[]; fields: Field[] } {
+  const common = left.fields
+    .map(({ name }) => name)
+    .filter((name) => right.fields.some((field) => field.name.toLowerCase() === name.toLowerCase()));
+  const used = (node.isNatural ? common : words(node.usingClause)).map((name) =>
+    [left, right].map(({ fields }, side) => {
+      const field = findField(fields, name) ?? (node.isNatural ? findField(fields, name.toLowerCase()) : undefined);
+      if (field) return field;
+      const message = `column "${name}" specified in USING clause does not exist in ${side === 0 ? 'left' : 'right'} table`;
+      throw new FarviewError(SqlState.undefinedColumn, message, {
+        hint: didYouMean(
+          name,
+          fields.map((each) => each.name),
+        ),
+      });
+    }),
+  );
+  const shared = used.map((pair) => {
+    const { exprs } = unify(
+      pair.map(({ expr }) => expr),
+      'JOIN/USING',
+      scope.binding.env.statement,
+    );
+    const expr =
+      node.jointype === 'JOIN_FULL'
+        ? bindCall(scope, 'coalesce', exprs)
+        : required(exprs[node.jointype === 'JOIN_RIGHT' ? 1 : 0]);
+    return { name: required(pair[0]).name, expr };
+  });
+  const rest = [...left.fields, ...right.fields].filter((field) => !used.some((pair) => pair.includes(field)));
+  return {
+    conditions: used.map((pair) =>
+      bindCall(
+        scope,
+        '=',
+        pair.map(({ expr }) => expr),
+      ),
+    ),
+    shared,
+    fields: [...shared, ...rest],
+  };
+}
+
+function bindJoin(node: JoinExpr, outer: Scope, lateral: Namespace): FromItem {
+  const left = bindFromItem(required(node.larg), outer, lateral);
+  const seesLeft = node.jointype === 'JOIN_INNER' || node.jointype === 'JOIN_LEFT';
+  const right = bindFromItem(required(node.rarg), outer, seesLeft ? joinNamespaces(lateral, left.names) : lateral);
+  const both = checkedNames(left.names, right.names);
+  const scope = innerScope(outer, both, 'JOIN/ON');
+  const using = bindUsing(node, left.names, right.names, scope);
+  const conditions = node.quals ? conjuncts(bindCondition(node.quals, scope)) : using.conditions;
+  const [kept, other] = node.jointype === 'JOIN_RIGHT' ? [right.plan, left.plan] : [left.plan, right.plan];
+  const { pending } = scope.block;
+
+  let plan: Plan;
+  if (node.jointype === 'JOIN_INNER') {
+    const joined = combine('inner', kept, other, []);
+    plan = filter(pending.attach(joined, conditions), conditions);
+  } else {
+    // A subquery in the condition of an outer join extends the side that it reads.
+    const extended = pending.attach(kept, conditions);
+    const type = node.jointype === 'JOIN_FULL' ? 'full' : 'left';
+    plan = reads(extended, other)
+      ? combine(type, kept, pending.attach(other, conditions), conditions)
+      : combine(type, extended, other, conditions);
+  }
+  if (node.alias) return named(plan, { name: '', fields: using.fields }, node.alias);
+  const sharedRange = node.join_using_alias?.aliasname
+    ? [{ name: node.join_using_alias.aliasname, fields: using.shared }]
+    : [];
+  return { plan, names: { ranges: [...both.ranges, ...sharedRange], fields: using.fields } };
+}
+
+function bindFromItem(node: Node, outer: Scope, lateral: Namespace): FromItem {
+  if ('RangeVar' in node) return at(node.RangeVar.location, () => bindRangeVar(node.RangeVar, outer));
+  if ('JoinExpr' in node) return bindJoin(node.JoinExpr, outer, lateral);
+  if ('RangeFunction' in node)
+    return bindRangeFunction(node.RangeFunction, innerScope(outer, lateral, 'functions in FROM'));
+  if ('RangeSubselect' in node) {
+    const { subquery, alias, lateral: seesLeft } = node.RangeSubselect;
+    const select = required(subquery && 'SelectStmt' in subquery ? subquery.SelectStmt : undefined);
+    const { plan, columns, names } = outer.binding.select(
+      select,
+      seesLeft ? innerScope(outer, lateral, 'FROM') : outer,
+    );
+    return named(plan, { name: '', fields: fieldsOf(columns, names) }, alias);
+  }
+  throw unsupported('RangeTableSample' in node ? 'TABLESAMPLE' : 'this kind of FROM item', {
+    offset: locationOf(node),
+  });
+}
+
+export function bindFrom(nodes: readonly Node[] | undefined, outer: Scope): FromItem {
+  let from: FromItem = { plan: ONE_ROW, names: NO_NAMES };
+  for (const node of nodes ?? []) {
+    const item = bindFromItem(node, outer, from.names);
+    const names = at(locationOf(node), () => checkedNames(from.names, item.names));
+    from = { plan: from.plan === ONE_ROW ? item.plan : combine('inner', from.plan, item.plan, []), names };
+  }
+  return from;
+}

@@ -1,0 +1,119 @@
+import type { Node, WindowDef } from 'libpg-query';
+import { isComparable } from '../functions/logic.ts';
+import type { Expr } from '../plan/expr.ts';
+import type { Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
+import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { baseType, INT8, INTERVAL, isInteger, isNumber, type SqlType, typeName } from '../types/sql-type.ts';
+import { locationOf, syntaxKey, words } from './ast.ts';
+import { assign, settled } from './coerce.ts';
+import type { Scope } from './scope.ts';
+
+export interface WindowSpec extends Pick<WindowCall, 'partitionBy' | 'orderBy' | 'frame'> {
+  /** The same for windows that are written alike. */
+  readonly key: string;
+}
+
+/** An expression that rows can be grouped or sorted by. */
+export function asKey(expr: Expr): Expr {
+  if (isComparable(expr.type)) return settled(expr);
+  throw new FarviewError(
+    SqlState.undefinedFunction,
+    `could not identify an equality operator for type ${typeName(expr.type)}`,
+    {
+      hint: 'Cast it to jsonb or text.',
+    },
+  );
+}
+
+export function bindSortKeys(
+  nodes: readonly Node[] | undefined,
+  scope: Scope,
+  bind: (node: Node) => Expr = (node) => scope.binding.expression(node, scope),
+): SortKey[] {
+  return (nodes ?? []).map((node) => {
+    const { node: key, sortby_dir, sortby_nulls, useOp } = 'SortBy' in node ? node.SortBy : { node };
+    const operator = words(useOp).at(-1);
+    if (operator && operator !== '<' && operator !== '>') throw unsupported(`ORDER BY … USING ${operator}`);
+    const descending = sortby_dir === 'SORTBY_DESC' || operator === '>';
+    const nullsFirst = sortby_nulls === 'SORTBY_NULLS_FIRST' || (descending && sortby_nulls !== 'SORTBY_NULLS_LAST');
+    return { expr: at(locationOf(key), () => asKey(bind(required(key)))), descending, nullsFirst };
+  });
+}
+
+/** The bits of the parser's `frameOptions`. The bit for a frame's end is the one after that for its start. */
+const FRAME = { given: 0x1, rows: 0x4, groups: 0x8 };
+const START_BITS: readonly (readonly [number, FrameBound['kind']])[] = [
+  [0x20, 'unbounded preceding'],
+  [0x80, 'unbounded following'],
+  [0x200, 'current row'],
+  [0x800, 'preceding'],
+  [0x2000, 'following'],
+];
+const EXCLUDE_BITS: readonly (readonly [number, Frame['exclude']])[] = [
+  [0x8000, 'current row'],
+  [0x10000, 'group'],
+  [0x20000, 'ties'],
+];
+
+function rangeOffsetType(orderBy: readonly SortKey[]): SqlType {
+  const type = orderBy.length === 1 ? orderBy[0]?.expr.type : undefined;
+  if (!type)
+    throw new FarviewError(
+      SqlState.windowingError,
+      'RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column',
+    );
+  if (isNumber(type)) return isInteger(type) ? INT8 : baseType(type);
+  if (/^(date|time|interval)/.test(type.kind)) return INTERVAL;
+  throw unsupported(`RANGE with offset PRECEDING/FOLLOWING for column type ${typeName(type)}`);
+}
+
+function bindFrame(
+  { frameOptions = 0, startOffset, endOffset }: WindowDef,
+  orderBy: readonly SortKey[],
+  scope: Scope,
+): Frame | undefined {
+  if (!(frameOptions & FRAME.given)) return undefined;
+  const unit = frameOptions & FRAME.rows ? 'rows' : frameOptions & FRAME.groups ? 'groups' : 'range';
+  if (unit === 'groups' && orderBy.length === 0)
+    throw new FarviewError(SqlState.windowingError, 'GROUPS mode requires an ORDER BY clause');
+  const bound = (shift: number, node: Node | undefined): FrameBound => {
+    const kind = START_BITS.find(([bit]) => frameOptions & (bit << shift))?.[1] ?? 'current row';
+    if (!node) return { kind };
+    const type = unit === 'range' ? rangeOffsetType(orderBy) : INT8;
+    const offset = assign(scope.binding.expression(node, scope), type, scope.binding.env.statement, 'frame offset');
+    if (offset.kind === 'literal' && (offset.value === null || (isNumber(type) && Number(offset.value) < 0))) {
+      throw new FarviewError(SqlState.invalidParameterValue, 'frame offset must not be null or negative');
+    }
+    return { kind, offset };
+  };
+  return {
+    unit,
+    start: bound(0, startOffset),
+    end: bound(1, endOffset),
+    exclude: EXCLUDE_BITS.find(([bit]) => frameOptions & bit)?.[1],
+  };
+}
+
+/** Fills in what a window takes from the one that it names. */
+export function completeWindow(window: WindowDef, named: ReadonlyMap<string, WindowDef>): WindowDef {
+  if (window.refname === undefined) return window;
+  const base = namedWindow(window.refname, named);
+  if (window.partitionClause || (window.orderClause && base.orderClause) || (base.frameOptions ?? 0) & FRAME.given) {
+    throw new FarviewError(SqlState.windowingError, `cannot override the clauses of window "${window.refname}"`);
+  }
+  return { ...window, partitionClause: base.partitionClause, orderClause: window.orderClause ?? base.orderClause };
+}
+
+function namedWindow(name: string, named: ReadonlyMap<string, WindowDef>): WindowDef {
+  const window = named.get(name);
+  if (!window) throw new FarviewError(SqlState.undefinedObject, `window "${name}" does not exist`);
+  return window;
+}
+
+export function bindWindow(over: WindowDef, scope: Scope): WindowSpec {
+  const { namedWindows } = scope.block;
+  const window = over.name === undefined ? completeWindow(over, namedWindows) : namedWindow(over.name, namedWindows);
+  const orderBy = bindSortKeys(window.orderClause, scope);
+  const partitionBy = (window.partitionClause ?? []).map((node) => asKey(scope.binding.expression(node, scope)));
+  return { key: syntaxKey(window), partitionBy, orderBy, frame: bindFrame(window, orderBy, scope) };
+}
