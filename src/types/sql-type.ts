@@ -42,6 +42,8 @@ export interface EnumType {
   readonly kind: 'enum';
   readonly name: string;
   readonly labels: readonly string[];
+  /** The source that declared it and what it is called there, if that source's queries must name it. */
+  readonly origin?: { readonly connection: string; readonly name: string };
 }
 
 export interface ArrayType {
