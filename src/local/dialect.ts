@@ -1,0 +1,89 @@
+import type { TableFunction } from '../plan/plan.ts';
+import type { TableColumn } from '../plan/table.ts';
+import type { Dialect, Feature, Spelled, Sql } from '../sqlgen/dialect.ts';
+import { bare, list, quoteIdentifier, standardLimit } from '../sqlgen/spelling.ts';
+import { required } from '../types/error.ts';
+import { decimalShape, MAX_PRECISION, QUOTIENT, type SqlType } from '../types/sql-type.ts';
+import { castTo, conform, fallback, spellCast } from './casts.ts';
+import { equalityKey, orderKey } from './keys.ts';
+import { spellInList, spellLiteral } from './literals.ts';
+import { NumericDigits } from './numeric-digits.ts';
+import { CORE_AGGREGATES } from './spellings/aggregates.ts';
+import { LOCAL_SPELLINGS } from './spellings/index.ts';
+import { elementOf, isTextNumeric, withElement } from './storage-type.ts';
+
+export { inlineRelation } from './relation.ts';
+export { storageType } from './storage-type.ts';
+
+const FEATURES: readonly Feature[] = [
+  'fullJoin',
+  'fullJoinOnAnything',
+  'lateral',
+  'correlatedDerivedTable',
+  'checkedScalarSubquery',
+  'expressionsOverGroups',
+  'aggregateFilter',
+  'groupingSets',
+  'window',
+  'windowRangeOffset',
+  'windowGroups',
+  'windowExclude',
+  'intersectExcept',
+  'intersectExceptAll',
+  'cte',
+  'materializedCte',
+  'recursiveCte',
+  'valuesTable',
+  'nullsOrder',
+  'limitExpression',
+];
+
+/** A stored unconstrained numeric is text, read as the DECIMAL that its notes say will hold it. */
+function storedColumn(column: Sql, { name, type, notes }: TableColumn): Spelled {
+  const alias = column.text.slice(0, -quoteIdentifier(name).length);
+  const text = alias + quoteIdentifier(String(notes?.storedAs ?? name));
+  if (!isTextNumeric(elementOf(type)) || notes?.precision === undefined) return text;
+  const narrowed = withElement(type, new NumericDigits(notes).type);
+  return { text: castTo(text, narrowed), type: narrowed };
+}
+
+function tableFunction(node: TableFunction, args: readonly Sql[], alias: string, names: readonly string[]): string {
+  const named = `${alias}(${names.join(', ')})`;
+  if (node.name === 'generate_series') {
+    const value = castTo('n', required(node.columns[0]).type);
+    const rows = `generate_series(${list(args)})${node.ordinality ? ' WITH ORDINALITY series(n, i)' : ' series(n)'}`;
+    return `(SELECT ${value}${node.ordinality ? ', i' : ''} FROM ${rows}) ${named}`;
+  }
+  // The arrays are computed once, below the select list that walks them side by side.
+  const arrays = args.map((_, i) => `a${i}`);
+  const positions = `range(1, greatest(0, ${arrays.map((array) => `len(${array})`).join(', ')}) + 1)`;
+  const items = [...arrays, ...(node.ordinality ? [positions] : [])].map((array) => `unnest(${array})`);
+  const computed = args.map((arg, i) => `${bare(arg)} AS ${arrays[i]}`);
+  return `(SELECT ${items.join(', ')} FROM (SELECT ${computed.join(', ')}) arrays) ${named}`;
+}
+
+/** Later rounds may need more digits than the first. */
+function recursiveType(type: SqlType): SqlType {
+  const element = elementOf(type);
+  if (element.kind !== 'numeric') return type;
+  return withElement(type, decimalShape(element) ? { ...element, precision: MAX_PRECISION } : QUOTIENT);
+}
+
+/** The dialect of the local engine, which declines nothing. */
+export const localDialect: Dialect = {
+  features: new Set(FEATURES),
+  functions: LOCAL_SPELLINGS,
+  aggregates: CORE_AGGREGATES,
+  identifier: quoteIdentifier,
+  table: ({ path }) => path.map(quoteIdentifier).join('.'),
+  column: storedColumn,
+  literal: spellLiteral,
+  cast: spellCast,
+  inList: spellInList,
+  key: (arg, use) => (use === 'order' ? orderKey(arg) : equalityKey(arg)),
+  conform: (arg, type) => ({ text: conform(arg, type), type }),
+  recursiveType,
+  limit: standardLimit,
+  tableFunction,
+  fallback,
+};

@@ -1,0 +1,138 @@
+import { quoteString } from '../sqlgen/spelling.ts';
+import { FarviewError, SqlState } from '../types/error.ts';
+
+const MARK = 'Farview error ';
+
+/** A message that DuckDB carries to `translateError`, which makes the same error of it again. */
+export function encodeError(error: unknown): string {
+  const { code, message, hint, detail } =
+    error instanceof FarviewError ? error : new FarviewError(SqlState.internalError, messageOf(error));
+  return MARK + JSON.stringify({ code, message, hint, detail });
+}
+
+/** An expression of the engine that raises an error in the rows for which it is evaluated. */
+export const raise = (code: string, message: string): string =>
+  `error(${quoteString(encodeError(new FarviewError(code, message)))})`;
+
+const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Why an aborted statement ended: the signal's own reason, if that is one of ours. */
+export const cancellation = (signal?: AbortSignal): FarviewError =>
+  signal?.reason instanceof FarviewError
+    ? signal.reason
+    : new FarviewError(SqlState.queryCanceled, 'canceling statement due to user request');
+
+const outOfRange = (message: string): FarviewError => new FarviewError(SqlState.numericValueOutOfRange, message);
+const INTEGER_NAMES: Readonly<Record<string, string>> = { 16: 'smallint', 32: 'integer', 64: 'bigint' };
+const integerOverflow = ([, bits = '']: RegExpExecArray): FarviewError =>
+  outOfRange(`${INTEGER_NAMES[bits] ?? 'integer'} out of range`);
+
+type Translation = readonly [RegExp, (match: RegExpExecArray, text: string) => FarviewError];
+
+const fixed = (pattern: RegExp, code: string, message: string, hint?: string): Translation => [
+  pattern,
+  () => new FarviewError(code, message, { hint }),
+];
+
+/** Keeps DuckDB's words, which tell which file or value is at fault. */
+const worded = (pattern: RegExp, code: string): Translation => [
+  pattern,
+  (_, text) => new FarviewError(code, text.replace(/^[\w -]+ Error: /, '')),
+];
+
+const TRANSLATIONS: readonly Translation[] = [
+  fixed(/^INTERRUPT Error/i, SqlState.queryCanceled, 'canceling statement due to user request'),
+  worded(/CSV Error on Line|Error when sniffing file|No magic bytes|too small to be a Parquet/, SqlState.badFileFormat),
+  fixed(/^Invalid Input Error: (\w+: )?division by zero/i, SqlState.divisionByZero, 'division by zero'),
+  fixed(
+    /^Invalid Input Error: More than one row returned/,
+    SqlState.cardinalityViolation,
+    'more than one row returned by a subquery used as an expression',
+  ),
+  [
+    /^(?:Conversion|Out of Range) Error: .*(?:date|timestamp)/i,
+    ([text]) =>
+      new FarviewError(
+        SqlState.datetimeFieldOverflow,
+        `${/timestamp/i.test(text) ? 'timestamp' : 'date'} out of range`,
+      ),
+  ],
+  fixed(
+    /^(?:Conversion|Out of Range) Error: .*(?:DECIMAL|INT128|HUGEINT)/,
+    SqlState.numericValueOutOfRange,
+    'numeric field overflow',
+    'A numeric must fit its declared precision, and a computed one 38 digits. Round it, or cast it to double precision.',
+  ),
+  [/^Out of Range Error: Overflow in \w+ of INT(\d+)/, integerOverflow],
+  [/^Conversion Error: (?:Type|Failed to cast decimal) .* type INT(\d+)/, integerOverflow],
+  [/^Out of Range Error: Overflow (?:in|on) /, integerOverflow],
+  [
+    /^(?:Constraint|TransactionContext) Error: .*?duplicate key "(.*)"/is,
+    ([, key]) =>
+      new FarviewError(SqlState.uniqueViolation, 'duplicate key value violates unique constraint', {
+        detail: `Key (${key}) already exists.`,
+      }),
+  ],
+  [
+    /^Constraint Error: NOT NULL constraint failed: (?:[^.]*\.)?(.*)/,
+    ([, column]) =>
+      new FarviewError(SqlState.notNullViolation, `null value in column "${column}" violates not-null constraint`),
+  ],
+  fixed(
+    /^TransactionContext Error: .*conflict/is,
+    SqlState.serializationFailure,
+    'could not serialize access due to concurrent update',
+    'Run the statement again.',
+  ),
+  fixed(
+    /No space left on device|max_temp_directory_size/,
+    SqlState.diskFull,
+    'no space is left on the disk',
+    'Free some space, or keep the data directory on a larger disk.',
+  ),
+  fixed(/^Out of Memory Error/, SqlState.outOfMemory, 'out of memory', 'Raise the memory limit, or read fewer rows.'),
+  [
+    /Could not set lock on file(?:.*\(PID (\d+)\))?|being used by another process/s,
+    ([, pid]) =>
+      new FarviewError(
+        SqlState.objectInUse,
+        `the data directory is in use by another process${pid ? ` (${pid})` : ''}`,
+        {
+          hint: 'Stop that process, or use another data directory.',
+        },
+      ),
+  ],
+  fixed(/LIMIT\/OFFSET cannot be negative/, SqlState.invalidRowCountInLimit, 'LIMIT and OFFSET must not be negative'),
+  fixed(/^Binder Error: interval cannot be 0/, SqlState.invalidParameterValue, 'step size cannot equal zero'),
+  fixed(/Argument for ntile must be/, '22014', 'argument of ntile must be greater than zero'),
+  fixed(/Invalid RANGE \w+ value/, '22013', 'invalid preceding or following size in window function'),
+  fixed(
+    /Max expression depth limit/,
+    SqlState.statementTooComplex,
+    'the statement is nested too deeply',
+    'Split it into simpler statements.',
+  ),
+  worded(/^IO Error: (?:No files found|.*No such file)/, SqlState.undefinedFile),
+  worded(/^(?:IO|Permission|Serialization) Error/, SqlState.ioError),
+  worded(/^Conversion Error/, SqlState.invalidTextRepresentation),
+  worded(/^Out of Range Error/, SqlState.numericValueOutOfRange),
+  worded(/^Invalid Input Error/, SqlState.invalidParameterValue),
+  worded(/^Not implemented Error/, SqlState.featureNotSupported),
+];
+
+/** Puts an error of DuckDB in PostgreSQL's terms. The generated SQL that DuckDB quotes is left out. */
+export function translateError(error: unknown): FarviewError {
+  if (error instanceof FarviewError) return error;
+  const whole = messageOf(error).replace(/^Failed to [\w ]+: (?=[\w ]+ Error: )/, '');
+  const carried = new RegExp(`^[\\w ]+ Error: ${MARK}(\\{[^\\n]*\\})`).exec(whole)?.[1];
+  if (carried) {
+    const { code, message, ...details } = JSON.parse(carried) as FarviewError;
+    return new FarviewError(code, message, details);
+  }
+  const text = whole.replace(/\s*\n(?:LINE \d+:|\s*Candidate \w+:|Stack Trace:|Possible (?:fixes|Solution)).*/s, '');
+  for (const [pattern, translate] of TRANSLATIONS) {
+    const match = pattern.exec(text);
+    if (match) return translate(match, text);
+  }
+  return new FarviewError(SqlState.internalError, `the local engine failed: ${text.split('\n')[0]}`);
+}

@@ -1,0 +1,13 @@
+import type { Spelling } from '../../sqlgen/dialect.ts';
+import { mergeSpellings } from '../../sqlgen/spelling.ts';
+import { ARITHMETIC_SPELLINGS } from './arithmetic.ts';
+import { LOGIC_SPELLINGS } from './logic.ts';
+
+/**
+ * What DuckDB computes exactly as Farview defines it. Anything else runs through its `evaluate`. A spelling receives
+ * and must return values of `storageType`, and declines numerics that are held as text.
+ */
+export const LOCAL_SPELLINGS: Readonly<Record<string, Spelling>> = mergeSpellings(
+  LOGIC_SPELLINGS,
+  ARITHMETIC_SPELLINGS,
+);

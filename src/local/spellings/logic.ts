@@ -1,0 +1,50 @@
+import { COMPARISONS } from '../../functions/logic.ts';
+import type { Spelling, Sql } from '../../sqlgen/dialect.ts';
+import { compound, STANDARD_LOGIC } from '../../sqlgen/spelling.ts';
+import { commonType } from '../../types/cast.ts';
+import { isInteger, type SqlType } from '../../types/sql-type.ts';
+import { castTo, conform } from '../casts.ts';
+import { equalityKey, fromOrderKey, orderKey, sortKey } from '../keys.ts';
+
+export const conformed = (args: readonly Sql[], type: SqlType): Sql[] =>
+  args.map((arg) => {
+    const text = conform(arg, type);
+    return text === arg.text ? { ...arg, type } : { text, type, nullable: arg.nullable };
+  });
+
+/** Operands of one type, or integers, which DuckDB compares across widths. */
+function comparable(args: readonly Sql[]): readonly Sql[] {
+  if (args.every(({ type }) => isInteger(type))) return args;
+  return conformed(
+    args,
+    args.map(({ type }) => type).reduce((a, b) => commonType(a, b) ?? a),
+  );
+}
+
+const comparison =
+  (operator: string, key: (arg: Sql) => string): Spelling =>
+  (args) =>
+    compound(comparable(args).map(key).join(` ${operator} `));
+
+const extreme =
+  (name: string): Spelling =>
+  (args, type) =>
+    fromOrderKey(`${name}(${conformed(args, type).map(orderKey).join(', ')})`, type);
+
+const items = (args: readonly Sql[], type: SqlType): string => args.map((arg) => conform(arg, type)).join(', ');
+
+export const LOGIC_SPELLINGS: Readonly<Record<string, Spelling>> = {
+  ...STANDARD_LOGIC,
+  ...Object.fromEntries(
+    [...COMPARISONS.keys()].map((name) => [
+      name,
+      comparison(name, name === '=' || name === '<>' ? equalityKey : sortKey),
+    ]),
+  ),
+  'is not distinct from': comparison('IS NOT DISTINCT FROM', equalityKey),
+  coalesce: (args, type) => `coalesce(${items(args, type)})`,
+  nullif: (args, type) => `nullif(${conformed(args, type).map(equalityKey).join(', ')})`,
+  greatest: extreme('greatest'),
+  least: extreme('least'),
+  array: (args, type) => (type.kind === 'array' ? castTo(`[${items(args, type.element)}]`, type) : undefined),
+};
