@@ -97,7 +97,11 @@ export function writeAggregate(
       : `${name}(${clauses(distinct && 'DISTINCT', listed, order)})`;
     return clauses(head, filter, over);
   };
-  const spelled = dialect.aggregates[fn.name]?.({ args, type, distinct, orderBy, windowed: !!over, invoke });
+  const window =
+    'partitionBy' in call
+      ? { ordered: orderTerms(writer, call.orderBy, scope).length > 0, framed: call.frame !== undefined }
+      : undefined;
+  const spelled = dialect.aggregates[fn.name]?.({ args, type, distinct, orderBy, windowed: !!over, window, invoke });
   if (spelled === undefined) refuse(`no exact equal of ${describeCall(fn.name, args)}`);
   const sql = computed(spelled, type, args, !fn.neverNull);
   return over ? sql : { ...sql, aggregated: true, volatile: false };

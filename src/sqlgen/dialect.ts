@@ -24,6 +24,8 @@ export interface Sql {
   readonly constant?: Value | undefined;
   /** A predicate that is true wherever the plan's is, and perhaps elsewhere. Only AND, OR and WHERE take one. */
   readonly superset?: boolean | undefined;
+  /** The predicate for WHERE and ON, where NULL and false are alike, in a form that an index serves. Safe in an AND. */
+  readonly condition?: string | undefined;
   /** A column of the FROM clause. */
   readonly reference?: boolean | undefined;
   readonly volatile?: boolean | undefined;
@@ -48,6 +50,8 @@ export interface AggregateSql {
   /** The call's own order, for a dialect that must place it or decline it. */
   readonly orderBy: readonly OrderTerm[];
   readonly windowed: boolean;
+  /** Which clauses the OVER has, for a dialect that needs or forbids one. */
+  readonly window?: { readonly ordered: boolean; readonly framed: boolean } | undefined;
   /** `name(args)` with this call's DISTINCT, ORDER BY or WITHIN GROUP, FILTER and OVER. No arguments is `count(*)`. */
   invoke(name: string, args?: readonly string[]): string;
 }

@@ -454,6 +454,7 @@ export class SqlGenerator {
   #with({ cte, definition, body }: P.With, outer: Scope): Select {
     need(this.#dialect, 'cte', 'WITH');
     const defining = this.#input(definition.plan, outer);
+    if (defining.correlated) need(this.#dialect, 'correlatedDerivedTable', 'correlated subqueries in WITH');
     const name = this.#printer.alias('farview_cte');
     const columns = pick(defining, definition.columns);
     const materialized = this.#dialect.features.has('materializedCte') && 'MATERIALIZED';

@@ -44,7 +44,9 @@ export const selectFrom = (from: string | undefined, scope: Scope, correlated = 
 });
 
 export const conjunction = (tests: readonly Sql[]): string =>
-  tests.map((test) => (/ OR /.test(bare(test)) && tests.length > 1 ? test.text : bare(test))).join(' AND ');
+  tests
+    .map((test) => test.condition ?? (/ OR /.test(bare(test)) && tests.length > 1 ? test.text : bare(test)))
+    .join(' AND ');
 
 /** A column of a FROM item, which is what `inner` was before it passed through. */
 export const reference = (text: string, { type, nullable, collation }: Sql): Sql => ({
