@@ -1,0 +1,67 @@
+import { pathToFileURL } from 'node:url';
+import { open } from '../../src/index.ts';
+import { databaseUrl, type TextRow } from '../../test/servers/client.ts';
+import type { Deployment } from '../deployment.ts';
+import { quote } from '../load.ts';
+import type { Store } from '../workload.ts';
+import type { Engine } from './engine.ts';
+
+/** The statements that give a fresh Farview every table of a deployment, under its bare name. */
+export function setupScript(deployment: Deployment): string {
+  const { dataset, placement, database, parquetFolder } = deployment;
+  const login = (kind: 'postgresql' | 'mariadb'): string => {
+    const server = deployment[kind];
+    return `${quote(databaseUrl(kind, server, database))} USER ${quote(server.user)} IDENTIFIED BY ${quote(server.password)}`;
+  };
+  const sources: Record<Store, { to: string; adapter: string; properties: string }> = {
+    postgresql: { to: login('postgresql'), adapter: 'postgresql', properties: " SCHEMA_NAME='public'" },
+    mariadb: { to: login('mariadb'), adapter: 'mysql', properties: ` CATALOG_NAME='${database}'` },
+    parquet: { to: quote(pathToFileURL(parquetFolder).href), adapter: 'files', properties: '' },
+  };
+
+  const tables = Object.keys(dataset.tables);
+  const stores = [...new Set(tables.flatMap((table) => placement.shards(table).map((shard) => shard.store)))];
+  const schemas = stores.flatMap((store) => {
+    const { to, adapter, properties } = sources[store];
+    return [
+      `CREATE CONNECTION ${store} TO ${to}`,
+      `CREATE VIRTUAL SCHEMA ${store} USING ${adapter} WITH CONNECTION_NAME='${store}'${properties}`,
+    ];
+  });
+  const unions = tables.flatMap((table) => {
+    const branches = placement
+      .shards(table)
+      .map(({ store, where = 'true' }) => `SELECT * FROM ${store}.${table} WHERE ${where}`);
+    return branches.length > 1 ? [`CREATE VIEW unions.${table} AS ${branches.join(' UNION ALL ')}`] : [];
+  });
+  return [...schemas, 'CREATE SCHEMA unions', ...unions, `SET search_path = unions, ${stores.join(', ')}`]
+    .map((statement) => `${statement};\n`)
+    .join('');
+}
+
+/** `settings` are assignments as SET takes them, such as `pushdown=off`. */
+export function farview(settings: readonly string[]): Engine {
+  return {
+    name: 'farview',
+    async start(deployment) {
+      const db = await open();
+      await db.query(setupScript(deployment));
+      for (const setting of settings) await db.query(`SET ${setting}`);
+      return {
+        async run(sql, signal) {
+          let rowsRead = 0;
+          const { rows } = await db.query(sql, [], {
+            signal,
+            rowMode: 'array',
+            values: 'text',
+            onProgress: (progress) => {
+              rowsRead = progress.rowsRead;
+            },
+          });
+          return { rows: rows as unknown as TextRow[], rowsRead };
+        },
+        close: () => db.close(),
+      };
+    },
+  };
+}
