@@ -1,0 +1,138 @@
+import { quoteIdentifier, quoteString } from '../../sqlgen/spelling.ts';
+import { FarviewError, SqlState } from '../../types/error.ts';
+
+/** How one CSV file is laid out. Files with equal layouts are read together. */
+export interface CsvLayout {
+  readonly format: 'csv';
+  readonly encoding: string;
+  readonly gzip: boolean;
+  readonly delimiter: string;
+  /** Empty if fields are never quoted. */
+  readonly quote: string;
+  readonly escape: string;
+  /** Rows above the data, the header included. */
+  readonly skip: number;
+  readonly names: readonly string[];
+  readonly nulls: readonly string[];
+  /** Every field is quoted, so `""` is how the file spells NULL. */
+  readonly allQuoted: boolean;
+  /** A space follows each delimiter. */
+  readonly spaced: boolean;
+  /** Line ends are mixed or rows are ragged. The engine then checks nothing, so the file was checked beforehand. */
+  readonly irregular: boolean;
+}
+
+export interface ParquetLayout {
+  readonly format: 'parquet';
+  /** The files do not all have the same columns. */
+  readonly uneven: boolean;
+  /** Footers leave NaN out of their bounds, so the engine must not skip row groups by them. */
+  readonly floats: boolean;
+  /** INT96 timestamps are read as a date and a time, since they use their nanoseconds. */
+  readonly splitInt96: boolean;
+}
+
+export interface ScanPart {
+  readonly locations: readonly string[];
+  readonly layout: CsvLayout | ParquetLayout;
+}
+
+/** All that is needed to read a table's rows. Plain data, kept in the catalog. */
+export interface Scan {
+  readonly entry: string;
+  readonly version: string;
+  /** Where the store is. */
+  readonly root: string;
+  readonly parts: readonly ScanPart[];
+  /** Columns whose values are in the names of subfolders, as in `year=2024`. */
+  readonly partitionKeys: readonly string[];
+  /** A row in which all of these are blank is no row. Empty if the files have no such rows. */
+  readonly blankWhen: readonly string[];
+}
+
+const PATH_COLUMN = 'farview file';
+
+/** The engine takes every path as a pattern. */
+export function pathLiteral(location: string): string {
+  const escaped = location.replace(/[*?[]/g, '[$&]');
+  if (escaped !== location && location.includes('\\')) {
+    throw new FarviewError(SqlState.featureNotSupported, 'a path cannot hold both a backslash and one of * ? [', {
+      hint: 'Rename the file.',
+    });
+  }
+  return quoteString(escaped);
+}
+
+export const unescapePath = (pattern: string): string => pattern.replace(/\[([*?[])\]/g, '$1');
+export const pathList = (locations: readonly string[]): string => `[${locations.map(pathLiteral).join(', ')}]`;
+
+/** CSV text without the spaces around it, or NULL if that leaves nothing. */
+export const trimmed = (text: string): string => `nullif(trim(${text}), '')`;
+
+export const isBlankRow = (names: readonly string[]): string =>
+  `${trimmed(`concat(${names.map(quoteIdentifier).join(', ')})`)} IS NULL`;
+
+function csvOptions(layout: CsvLayout): (string | false)[] {
+  return [
+    'auto_detect = false, header = false',
+    `skip = ${layout.skip}`,
+    `delim = ${quoteString(layout.delimiter)}, quote = ${quoteString(layout.quote)}, escape = ${quoteString(layout.escape)}`,
+    `compression = '${layout.gzip ? 'gzip' : 'none'}'`,
+    layout.encoding !== 'utf-8' && `encoding = ${quoteString(layout.encoding)}`,
+    layout.nulls.length > 0 && `nullstr = [${['', ...layout.nulls].map(quoteString).join(', ')}]`,
+    !layout.allQuoted && 'allow_quoted_nulls = false',
+    layout.irregular && 'strict_mode = false, null_padding = true, parallel = false',
+    `columns = {${layout.names.map((name) => `${quoteString(name)}: 'VARCHAR'`).join(', ')}}`,
+  ];
+}
+
+/** The table function that reads some files. */
+export function reader({ locations, layout }: ScanPart, withPath = false): string {
+  const options =
+    layout.format === 'csv'
+      ? csvOptions(layout)
+      : [
+          layout.uneven && 'union_by_name = true',
+          layout.floats && 'can_have_nan = true',
+          layout.splitInt96 && `int96_as = 'struct'`,
+        ];
+  // Left to itself, the engine would replace columns with values from the names of folders above the store.
+  const hive = locations.some((location) => location.includes('=')) && 'hive_partitioning = false';
+  const args = [pathList(locations), ...options, hive, withPath && `filename = '${PATH_COLUMN}'`];
+  return `read_${layout.format}(${args.filter(Boolean).join(', ')})`;
+}
+
+function partitionValue(root: string, key: string): string {
+  const below = `substr("${PATH_COLUMN}", ${Array.from(root).length + 1})`;
+  const value = `split_part(split_part(${below}, ${quoteString(`/${key}=`)}, 2), '/', 1)`;
+  return `nullif(url_decode(${value}), '__HIVE_DEFAULT_PARTITION__') AS ${quoteIdentifier(key)}`;
+}
+
+/**
+ * A FROM item with a table's columns as the files hold them. Its inner alias records which state of the files it was
+ * made for, so that the statement can be checked against them whenever and however it comes to be run.
+ */
+export function scanSql({ entry, version, root, parts, partitionKeys, blankWhen }: Scan): string {
+  const alias = quoteIdentifier(`${entry} at version ${version}`);
+  const selects = parts.map((part) => {
+    const { layout } = part;
+    const own =
+      layout.format === 'csv' && layout.spaced
+        ? layout.names.map(quoteIdentifier).map((name) => `${trimmed(name)} AS ${name}`)
+        : ['*'];
+    const items = [...own, ...partitionKeys.map((key) => partitionValue(root, key))];
+    return `SELECT ${items.join(', ')} FROM ${reader(part, partitionKeys.length > 0)} AS ${alias}`;
+  });
+  const rows = `(${selects.join(' UNION ALL BY NAME ')})`;
+  return blankWhen.length > 0 ? `(SELECT * FROM ${rows} WHERE NOT (${isBlankRow(blankWhen)}))` : rows;
+}
+
+/** The entries that a statement scans, each with the version that it expects. */
+export function versionsIn(statement: string): Map<string, string> {
+  const versions = new Map<string, string>();
+  for (const [, alias] of statement.matchAll(/'[^']*'|\) AS "((?:[^"]|"")*)"|"[^"]*"/g)) {
+    const [, entry, version] = /^(.*) at version ([0-9a-f]{12})$/s.exec(alias ?? '') ?? [];
+    if (entry && version) versions.set(entry.replaceAll('""', '"'), version);
+  }
+  return versions;
+}
