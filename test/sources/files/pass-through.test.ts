@@ -6,8 +6,8 @@ import { DATE, INT4, numeric, varchar } from '../../../src/types/sql-type.ts';
 import { useFolders } from './folder-fixture.ts';
 
 const folder = useFolders();
-let files;
-let outside;
+let files: Awaited<ReturnType<typeof folder>>;
+let outside: typeof files;
 
 beforeAll(async () => {
   outside = await folder({ 'secret.csv': 'x\nhidden\n' });
