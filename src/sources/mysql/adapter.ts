@@ -1,0 +1,46 @@
+import type { Adapter, ConnectionDetails } from '../../adapter/adapter.ts';
+import { serverAddress } from '../../adapter/address.ts';
+import { pooledSource } from '../../adapter/pooled-source.ts';
+import { badAddress } from '../../adapter/source-error.ts';
+import { sqlPlanner } from '../../adapter/sql-planner.ts';
+import { MysqlConnection } from './connection.ts';
+import { mysqlDialect } from './dialect/dialect.ts';
+import type { Endpoint } from './link.ts';
+import { serverOf } from './server.ts';
+
+const KEY_RETRIEVAL = 'allow_public_key_retrieval';
+
+/** Nobody stands between two ends of the loopback interface to hand out a false key. */
+const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
+
+function endpointOf(details: ConnectionDetails): Endpoint {
+  const address = serverAddress(details, { scheme: 'mysql', port: 3306, extraOptions: [KEY_RETRIEVAL] });
+  const retrieval = address.options.get(KEY_RETRIEVAL) ?? String(LOOPBACK.test(address.host));
+  if (retrieval !== 'true' && retrieval !== 'false') {
+    throw badAddress(details.name, `"${retrieval}" is not a valid ${KEY_RETRIEVAL}`, 'Give true or false.');
+  }
+  return { details, address, allowPublicKeyRetrieval: retrieval === 'true' };
+}
+
+export const adapter: Adapter = {
+  name: 'mysql',
+  properties: {
+    ZERO_DATES: {
+      description: 'What a date such as 0000-00-00 is read as: an error (the default) or NULL.',
+      values: ['error', 'null'],
+    },
+    TINYINT1: {
+      description: 'The type of TINYINT(1) columns: boolean (the default) or smallint.',
+      values: ['boolean', 'smallint'],
+    },
+  },
+  open(details) {
+    const endpoint = endpointOf(details);
+    return pooledSource({
+      name: details.name,
+      maxConnections: endpoint.address.maxConnections,
+      connect: (signal) => MysqlConnection.open(endpoint, signal),
+    });
+  },
+  planner: ({ notes }) => sqlPlanner(mysqlDialect(serverOf(notes))),
+};

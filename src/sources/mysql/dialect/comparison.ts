@@ -1,0 +1,181 @@
+import { COMPARISONS } from '../../../functions/logic.ts';
+import { refuse, type Spelled, type Spelling, type Sql } from '../../../sqlgen/dialect.ts';
+import { bare, compound } from '../../../sqlgen/spelling.ts';
+import { decimalDigits, trimDecimal } from '../../../types/decimal.ts';
+import type { EnumType } from '../../../types/sql-type.ts';
+import type { Value } from '../../../types/value.ts';
+import { quoteText } from '../quoting.ts';
+import { SORTABLE_LENGTH } from '../server.ts';
+import { conform, isTimestamp } from './casts.ts';
+import { collate, collationFor, isTextual, lengthBound } from './collation.ts';
+import { uncheckedDate } from './columns.ts';
+import { ordinal } from './datetime.ts';
+import { equalityHints, membershipHint, rangeHint } from './index-hints.ts';
+import { literalText } from './literals.ts';
+import { shapeOf } from './numbers.ts';
+import { constantText, isMarked, Mark, storedText } from './operand.ts';
+
+export type Predicate = Pick<Sql, 'text' | 'bare' | 'condition'>;
+
+/** An exact test, with others that it implies and that an index can serve. */
+export function hinted(test: string, hints: readonly (string | undefined)[]): Predicate {
+  const usable = hints.filter((hint) => hint !== undefined && hint !== test);
+  return { ...compound(test), condition: usable.length > 0 ? [...usable, test].join(' AND ') : undefined };
+}
+
+const isDate = ({ type }: Sql): boolean => type.kind === 'date' || isTimestamp(type);
+const hasNoOrder = ({ type }: Sql): boolean => ['json', 'jsonb', 'array'].includes(type.kind);
+
+export const enumLabels = ({ labels }: EnumType): string => labels.map(quoteText).join(', ');
+
+export const enumPosition = (arg: Sql, type: EnumType, exact: string): string =>
+  `NULLIF(FIELD(${bare(collate(arg, exact))}, ${enumLabels(type)}), 0)`;
+
+/** A TIMESTAMP column is compared with a constant after converting it, which turns one out of its range into zero. */
+const withinTimestampRange = (value: Value | undefined): boolean =>
+  typeof value !== 'bigint' || (value > 1_000_000n && value < 2_147_483_647_000_000n);
+
+function indexedDate(column: Sql, values: readonly (Value | undefined)[]): string | undefined {
+  const bounded = column.source?.type.kind === 'timestamptz';
+  return bounded && !values.every(withinTimestampRange) ? undefined : storedText(column);
+}
+
+function compareDates(operator: string, a: Sql, b: Sql): Predicate {
+  const test = `${a.text} ${operator} ${b.text}`;
+  const [x, y] = [indexedDate(a, [b.constant]), indexedDate(b, [a.constant])];
+  if (operator === '<>' || operator === '<=>' || !(x ?? y)) return compound(test);
+  const hint = `${x ?? a.text} ${operator} ${y ?? b.text}`;
+  // A zero date is below every constant, so it cannot pass these and needs no check.
+  const unchecked = uncheckedDate(a) && b.constant !== undefined && !operator.startsWith('<');
+  return unchecked ? { ...compound(test), condition: hint } : hinted(test, [hint]);
+}
+
+const placesIn = (value: string): number => decimalDigits(trimDecimal(value)).scale;
+
+/** MariaDB rounds a key to the column's scale before it looks it up, and then finds 2 equal to 1.5. */
+function unrounded(arg: Sql, places: number): string {
+  return arg.constant === undefined && (shapeOf(arg.type)?.scale ?? 0) < places ? `(${arg.text} + 0.0)` : arg.text;
+}
+
+function compareNumerics(operator: string, a: Sql, b: Sql): Predicate {
+  const places = (arg: Sql): number => {
+    const value = constantText(arg);
+    return value === undefined ? (shapeOf(arg.type)?.scale ?? Infinity) : placesIn(value);
+  };
+  if (!['=', '<>', '<=>'].includes(operator)) return compound(`${a.text} ${operator} ${b.text}`);
+  return compound(`${unrounded(a, places(b))} ${operator} ${unrounded(b, places(a))}`);
+}
+
+function compareText(operator: string, a: Sql, b: Sql, exact: string): Predicate {
+  const ordering = !['=', '<>', '<=>'].includes(operator);
+  if (ordering && a.type.kind === 'enum') {
+    return compound(`${enumPosition(a, a.type, exact)} ${operator} ${enumPosition(b, a.type, exact)}`);
+  }
+  const left = collate(a, exact);
+  const test = `${left.text} ${operator} ${collate(b, exact).text}`;
+  if (operator === '=') return hinted(test, equalityHints(a, b, exact));
+  const bound = constantText(b);
+  return hinted(test, [ordering && left !== a && bound !== undefined ? rangeHint(a, operator, bound) : undefined]);
+}
+
+/** A TINYINT(1) may hold 2, which the source takes as true. */
+const truth = (arg: Sql): string => (arg.constant === undefined ? `(${arg.text} <> 0)` : arg.text);
+
+function compareBooleans(operator: string, a: Sql, b: Sql): Predicate {
+  if (operator === '=' && typeof b.constant === 'boolean') return compound(`${a.text} ${b.constant ? '<>' : '='} 0`);
+  return compound(`${truth(a)} ${operator} ${truth(b)}`);
+}
+
+/** `<=>` is IS NOT DISTINCT FROM. */
+export function compare(operator: string, a: Sql, b: Sql, exact: string): Predicate | undefined {
+  if (a.constant !== undefined && b.constant === undefined) {
+    return compare(COMPARISONS.get(operator)?.swapped ?? operator, b, a, exact);
+  }
+  if (hasNoOrder(a) || a.collation === Mark.interval || b.collation === Mark.interval) return undefined;
+  if (isMarked(a) || isMarked(b)) return compound(`${ordinal(a)} ${operator} ${ordinal(b)}`);
+  if (isTextual(a)) return compareText(operator, a, b, exact);
+  if (isDate(a)) return compareDates(operator, a, b);
+  if (a.type.kind === 'numeric') return compareNumerics(operator, a, b);
+  return a.type.kind === 'bool' ? compareBooleans(operator, a, b) : compound(`${a.text} ${operator} ${b.text}`);
+}
+
+/** Whether `arg` could have the value, as far as its type tells. */
+function mayHold({ type }: Sql): (value: Value) => boolean {
+  const scale = type.kind === 'numeric' ? shapeOf(type)?.scale : undefined;
+  return (value) => scale === undefined || placesIn(value as string) <= scale;
+}
+
+export function inList(arg: Sql, given: readonly Value[], exact: string): Spelled {
+  if (isMarked(arg) || hasNoOrder(arg)) return undefined;
+  const possible = mayHold(arg);
+  const values: Value[] = [];
+  const items: string[] = [];
+  for (const value of given) {
+    if (!possible(value)) continue;
+    const plain = typeof value === 'number' ? value + 0 : arg.type.kind === 'numeric' ? trimDecimal(`${value}`) : value;
+    const item = literalText(plain, arg.type);
+    // What has no literal cannot be at the source either, but for an interval: one day equals 24 hours.
+    if (item === undefined && (arg.type.kind === 'interval' || arg.type.kind === 'time')) return undefined;
+    if (item === undefined) continue;
+    values.push(value);
+    items.push(item);
+  }
+  if (items.length === 0) return `IF(${arg.text} IS NULL, NULL, FALSE)`;
+  const among = (text: string): string => `${text} IN (${items.join(', ')})`;
+  if (isTextual(arg)) {
+    const collated = collate(arg, exact);
+    const served = collated === arg && arg.type.kind !== 'uuid';
+    return hinted(among(collated.text), [served ? undefined : membershipHint(arg, values as string[])]);
+  }
+  const column = isDate(arg) ? indexedDate(arg, values) : undefined;
+  if (column && uncheckedDate(arg)) return { ...compound(among(arg.text)), condition: among(column) };
+  return hinted(among(arg.type.kind === 'bool' ? truth(arg) : arg.text), [column && among(column)]);
+}
+
+export function key(arg: Sql, use: 'equality' | 'order', exact: string): Spelled {
+  if (isMarked(arg) || hasNoOrder(arg)) return undefined;
+  if ((isTextual(arg) || arg.type.kind === 'bytea') && lengthBound(arg) > SORTABLE_LENGTH) {
+    refuse(`the source sorts and groups by only the start of a value that may be longer than ${SORTABLE_LENGTH}`);
+  }
+  if (arg.type.kind === 'enum' && use === 'order') return enumPosition(arg, arg.type, exact);
+  if (isTextual(arg)) return collate(arg, exact);
+  return (use === 'order' && uncheckedDate(arg)) || arg.text;
+}
+
+/** Spells a function that returns one of its arguments, once they are conformed to each other. */
+type Choice = (args: readonly Sql[], original: readonly Sql[]) => string | undefined;
+
+export function comparisons(exact: string): Record<string, Spelling> {
+  const comparison =
+    (operator: string): Spelling =>
+    ([a, b]) =>
+      a && b && compare(operator, a, b, exact);
+  const choice =
+    (spell: Choice): Spelling =>
+    (args, type) => {
+      const conformed = args.flatMap((arg) => conform(arg, type, exact) ?? []);
+      const text = conformed.length === args.length ? spell(conformed, args) : undefined;
+      if (text === undefined || !args.some(isTextual)) return text;
+      return { text, collation: collationFor(exact, Math.max(...args.map(lengthBound))) };
+    };
+  // GREATEST is NULL if any argument is, so each stands in for the others.
+  const extreme = (name: string): Spelling =>
+    choice((args) => {
+      if (args[0]?.type.kind === 'enum' || (args.length > 4 && args.some(({ nullable }) => nullable))) return undefined;
+      const filled = args.map((arg) =>
+        arg.nullable ? `COALESCE(${[arg, ...args.filter((other) => other !== arg)].map(bare).join(', ')})` : bare(arg),
+      );
+      return filled.length === 1 ? args[0]?.text : `${name}(${filled.join(', ')})`;
+    });
+  return {
+    ...Object.fromEntries([...COMPARISONS.keys()].map((operator) => [operator, comparison(operator)])),
+    'is not distinct from': comparison('<=>'),
+    coalesce: choice((args) => `COALESCE(${args.map(bare).join(', ')})`),
+    nullif: choice(([value], [a, b]) => {
+      const equal = a && b && compare('=', a, b, exact);
+      return equal && value && `IF(${bare(equal)}, NULL, ${bare(value)})`;
+    }),
+    greatest: extreme('GREATEST'),
+    least: extreme('LEAST'),
+  };
+}

@@ -1,0 +1,70 @@
+import type { Dialect, Feature, Spelling } from '../../../sqlgen/dialect.ts';
+import { compound, mergeSpellings, STANDARD_LOGIC, standardLimit } from '../../../sqlgen/spelling.ts';
+import { quoteName, quotePath } from '../quoting.ts';
+import { exactCollation, type Server } from '../server.ts';
+import { aggregates } from './aggregates.ts';
+import { cast, conform } from './casts.ts';
+import { output, readColumn, uncheckedDate } from './columns.ts';
+import { comparisons, inList, key } from './comparison.ts';
+import { DATETIME } from './datetime.ts';
+import { literal } from './literals.ts';
+import { NUMBERS } from './numbers.ts';
+import { unmarked } from './operand.ts';
+import { textFunctions } from './text.ts';
+
+/**
+ * There is no `expressionsOverGroups`, because HAVING cannot see the columns inside a grouped expression, and no
+ * `recursiveCte`, because the first round fixes each column's width and later values are cut to fit.
+ */
+function features({ flavour, version }: Server): Set<Feature> {
+  const all: Feature[] = ['checkedScalarSubquery', 'window', 'cte'];
+  if (flavour === 'mysql') all.push('lateral', 'correlatedDerivedTable');
+  if (flavour === 'mariadb' || version >= 80031) all.push('intersectExcept', 'intersectExceptAll');
+  return new Set(all);
+}
+
+const connective =
+  (operator: string): Spelling =>
+  (args) => {
+    const indexed = args.map(({ condition, text }) => (condition ? `(${condition})` : text)).join(` ${operator} `);
+    return {
+      ...compound(args.map(({ text }) => text).join(` ${operator} `)),
+      condition: args.some(({ condition }) => condition) ? `(${indexed})` : undefined,
+    };
+  };
+
+const LOGIC: Readonly<Record<string, Spelling>> = {
+  ...STANDARD_LOGIC,
+  and: connective('AND'),
+  or: connective('OR'),
+  // In WHERE, `IS NULL` also finds the zero dates of a column that is NOT NULL.
+  'is null'([arg]) {
+    const column = arg && uncheckedDate(arg);
+    return arg && { ...compound(`${arg.text} IS NULL`), condition: column && `${column} <=> NULL` };
+  },
+};
+
+const NO_LIMIT = '18446744073709551615';
+
+export function mysqlDialect(server: Server): Dialect {
+  const exact = exactCollation(server);
+  return {
+    features: features(server),
+    functions: mergeSpellings(
+      comparisons(exact),
+      DATETIME,
+      unmarked({ ...LOGIC, ...NUMBERS, ...textFunctions(exact) }),
+    ),
+    aggregates: aggregates(server),
+    identifier: quoteName,
+    table: ({ path }) => quotePath(path),
+    column: (column, source) => readColumn(column, source, exact),
+    literal: (value, type) => literal(value, type, exact),
+    cast: (arg, type) => cast(arg, type, exact),
+    inList: (arg, values) => inList(arg, values, exact),
+    key: (arg, use) => key(arg, use, exact),
+    conform: (arg, type) => conform(arg, type, exact),
+    output,
+    limit: (count, offset) => standardLimit(count ?? NO_LIMIT, offset),
+  };
+}
