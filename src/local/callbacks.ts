@@ -36,8 +36,6 @@ const functionName = (carrier: T.SqlType): string => PREFIX + storageType(carrie
 const carrierOf = (type: T.SqlType): T.SqlType =>
   elementOf(type).kind === 'numeric' ? withElement(type, T.TEXT) : type;
 
-export const usesCallbacks = (sql: string): boolean => sql.includes(PREFIX);
-
 /** The engine's expression for a call. */
 export function callBack(
   callback: Callback,

@@ -1,13 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import duckdb from '@duckdb/node-bindings';
 import { columnName } from '../sqlgen/select.ts';
 import type { Batch } from '../types/batch.ts';
 import { FarviewError, required, SqlState } from '../types/error.ts';
 import type { SqlType } from '../types/sql-type.ts';
-import { usesCallbacks } from './callbacks.ts';
 import { cancellation, translateError } from './engine-error.ts';
 import { heldAs, storageType } from './storage-type.ts';
-import { hasSpareThread, onThread } from './thread-pool.ts';
+import { onThread } from './thread-pool.ts';
 import { readVector } from './vectors.ts';
 
 export interface EngineConnection {
@@ -17,11 +15,9 @@ export interface EngineConnection {
   execute(sql: string, signal?: AbortSignal): Promise<number>;
 }
 
-/** DuckDB forgets an interrupt that comes just as a statement starts, so it is repeated. */
 const INTERRUPT_MS = 5;
-const LONGEST_POLL_MS = 20;
-/** A result is ready once its buffer is full or it is complete, so its first chunks never have to be waited for. */
-const BUFFERED_CHUNKS = 2;
+
+const rowsIn = (chunk: duckdb.DataChunk | null): number => (chunk ? duckdb.data_chunk_get_size(chunk) : 0);
 
 /** One DuckDB connection, which runs one statement at a time. */
 export class Connection implements EngineConnection {
@@ -32,39 +28,44 @@ export class Connection implements EngineConnection {
   #stop: ((reason: unknown) => void) | undefined;
   #running: Promise<unknown> | undefined;
   #streaming = false;
+  /** The open query's handles. Either keeps the database, and the lock on its file, alive. */
+  #prepared: duckdb.PreparedStatement | undefined;
+  #result: duckdb.Result | undefined;
 
   constructor(handle: duckdb.Connection) {
     this.handle = handle;
   }
 
   async *query(sql: string, types: readonly SqlType[], signal?: AbortSignal): AsyncGenerator<Batch> {
-    let prepared: duckdb.PreparedStatement | undefined;
-    let result: duckdb.Result | undefined;
     try {
-      const started = await this.#call(signal, async (stop) => {
-        prepared = await this.#prepare(sql, types);
-        result = await this.#start(prepared, sql, stop, true);
-        this.#streaming = true;
-        return result;
+      let chunk = await this.#call(signal, async (stop) => {
+        const prepared = await this.#prepare(sql, types);
+        this.#prepared = prepared;
+        // A stream does no work until its first chunk is asked for.
+        const begin = async (): Promise<duckdb.DataChunk | null> => {
+          const abandoned = this.#result;
+          this.#streaming = true;
+          this.#result = await duckdb.execute_prepared_streaming(prepared);
+          if (abandoned) duckdb.destroy_result_sync(abandoned);
+          return duckdb.fetch_chunk(this.#result);
+        };
+        return this.#start(begin, stop, true);
       });
-      const held = types.map((type, i) => required(heldAs(duckdb.column_logical_type(started, i), type)));
-      const fetch = (): Promise<duckdb.DataChunk | null> => duckdb.fetch_chunk(started);
-      for (let fetched = 0; ; fetched++) {
-        const chunk = await this.#call(signal, (stop) => (fetched < BUFFERED_CHUNKS ? fetch() : onThread(fetch, stop)));
-        const length = chunk ? duckdb.data_chunk_get_size(chunk) : 0;
-        if (!chunk || length === 0) break;
-        const columns = held.map((type, i) => readVector(duckdb.data_chunk_get_vector(chunk, i), length, type));
+      const result = required(this.#result);
+      const held = types.map((type, i) => required(heldAs(duckdb.column_logical_type(result, i), type)));
+      for (let length = rowsIn(chunk); chunk && length > 0; length = rowsIn(chunk)) {
+        const source = chunk;
+        const columns = held.map((type, i) => readVector(duckdb.data_chunk_get_vector(source, i), length, type));
         // The garbage collector does not see a chunk's memory, and would let gigabytes pile up.
         duckdb.data_chunk_reset(chunk);
         yield { length, columns };
+        chunk = await this.#call(signal, (stop) => onThread(() => duckdb.fetch_chunk(result), stop));
       }
       // An interrupted stream may simply end.
       if (signal?.aborted) throw cancellation(signal);
       this.#streaming = false;
     } finally {
       await this.#endStream();
-      if (result) duckdb.destroy_result_sync(result);
-      if (prepared) duckdb.destroy_prepare_sync(prepared);
     }
   }
 
@@ -79,7 +80,7 @@ export class Connection implements EngineConnection {
       for (let i = 0; i < count; i++) {
         const prepared = await duckdb.prepare_extracted_statement(this.handle, statements, i);
         try {
-          const result = await this.#start(prepared, sql, stop, false);
+          const result = await this.#start(() => duckdb.execute_prepared(prepared), stop, false);
           changed = duckdb.rows_changed(result);
           duckdb.destroy_result_sync(result);
         } finally {
@@ -119,33 +120,29 @@ export class Connection implements EngineConnection {
     return duckdb.prepare(this.handle, `SELECT ${items.join(', ')} FROM (${sql}) result(${names.join(', ')})`);
   }
 
-  /**
-   * When threads are scarce, DuckDB's own workers run the statement and a timer watches it. That is not safe for one
-   * with callbacks: on an error the check waits for the workers, which may be waiting for this thread.
-   */
-  async #start(
-    prepared: duckdb.PreparedStatement,
-    sql: string,
-    stop: AbortSignal,
-    streaming: boolean,
-  ): Promise<duckdb.Result> {
-    if (hasSpareThread() || usesCallbacks(sql)) {
-      return onThread(() => (streaming ? duckdb.execute_prepared_streaming : duckdb.execute_prepared)(prepared), stop);
-    }
-    const pending = (streaming ? duckdb.pending_prepared_streaming : duckdb.pending_prepared)(prepared);
+  /** Outside a transaction, an interrupted statement has changed nothing, so it can give way and start again. */
+  async #start<T>(run: () => Promise<T>, stop: AbortSignal, streaming: boolean): Promise<T> {
+    if (this.inTransaction) return onThread(run, stop);
+    let preempted: NodeJS.Timeout | undefined;
+    const preempt = (): void => {
+      preempted = this.#interrupt();
+    };
     try {
-      for (let delay = 1; ; delay = Math.min(delay * 1.5, LONGEST_POLL_MS)) {
-        const state = duckdb.pending_execute_check_state(pending);
-        const failure = state === duckdb.PendingState.ERROR && duckdb.pending_error(pending);
-        if (failure) throw new Error(failure);
-        // A statement that has run to its end is also reported as ERROR, without a message.
-        if (state === duckdb.PendingState.RESULT_READY || state === duckdb.PendingState.ERROR) break;
-        await sleep(delay);
-      }
-      return await duckdb.execute_pending(pending);
+      const result = await onThread(run, stop, { preempt });
+      // An interrupt that came too late for a stream's start would still end the stream.
+      if (!preempted || !streaming) return result;
+    } catch (error) {
+      if (!preempted) throw error;
     } finally {
-      duckdb.destroy_pending_sync(pending);
+      clearInterval(preempted);
     }
+    return onThread(run, stop, { long: true });
+  }
+
+  /** DuckDB forgets an interrupt that comes just as a statement starts, so it is repeated until the timer is cleared. */
+  #interrupt(): NodeJS.Timeout {
+    duckdb.interrupt(this.handle);
+    return setInterval(() => duckdb.interrupt(this.handle), INTERRUPT_MS);
   }
 
   /** Makes calls into DuckDB, interrupts them if `signal` fires or the connection closes, and translates errors. */
@@ -156,8 +153,7 @@ export class Connection implements EngineConnection {
     let timer: NodeJS.Timeout | undefined;
     const interrupt = (reason: unknown): void => {
       stop.abort(reason);
-      duckdb.interrupt(this.handle);
-      timer ??= setInterval(() => duckdb.interrupt(this.handle), INTERRUPT_MS);
+      timer ??= this.#interrupt();
     };
     const onAbort = (): void => interrupt(cancellation(signal));
     signal?.addEventListener('abort', onAbort);
@@ -184,6 +180,10 @@ export class Connection implements EngineConnection {
       this.#running = duckdb.query(this.handle, 'SELECT 1').then(duckdb.destroy_result_sync, () => undefined);
     }
     await this.#running?.catch(() => undefined);
+    if (this.#result) duckdb.destroy_result_sync(this.#result);
+    if (this.#prepared) duckdb.destroy_prepare_sync(this.#prepared);
+    this.#result = undefined;
+    this.#prepared = undefined;
   }
 }
 

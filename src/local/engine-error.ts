@@ -67,7 +67,7 @@ const TRANSLATIONS: readonly Translation[] = [
   [/^Conversion Error: (?:Type|Failed to cast decimal) .* type INT(\d+)/, integerOverflow],
   [/^Out of Range Error: Overflow (?:in|on) /, integerOverflow],
   [
-    /^(?:Constraint|TransactionContext) Error: .*?duplicate key "(.*)"/is,
+    /^(?:Constraint Error|TransactionContext Error|PRIMARY KEY).*?duplicate key "(.*)"/is,
     ([, key]) =>
       new FarviewError(SqlState.uniqueViolation, 'duplicate key value violates unique constraint', {
         detail: `Key (${key}) already exists.`,
@@ -90,7 +90,12 @@ const TRANSLATIONS: readonly Translation[] = [
     'no space is left on the disk',
     'Free some space, or keep the data directory on a larger disk.',
   ),
-  fixed(/^Out of Memory Error/, SqlState.outOfMemory, 'out of memory', 'Raise the memory limit, or read fewer rows.'),
+  fixed(
+    /^(?:Out of Memory Error|(?:could not|failed to) (?:allocate|pin))/,
+    SqlState.outOfMemory,
+    'out of memory',
+    'Raise the memory limit, or read fewer rows.',
+  ),
   [
     /Could not set lock on file(?:.*\(PID (\d+)\))?|being used by another process/s,
     ([, pid]) =>
@@ -102,6 +107,7 @@ const TRANSLATIONS: readonly Translation[] = [
         },
       ),
   ],
+  fixed(/^Invalid unicode/, SqlState.characterNotInRepertoire, 'invalid byte sequence for encoding "UTF8"'),
   fixed(/LIMIT\/OFFSET cannot be negative/, SqlState.invalidRowCountInLimit, 'LIMIT and OFFSET must not be negative'),
   fixed(/^Binder Error: interval cannot be 0/, SqlState.invalidParameterValue, 'step size cannot equal zero'),
   fixed(/Argument for ntile must be/, '22014', 'argument of ntile must be greater than zero'),
@@ -123,7 +129,7 @@ const TRANSLATIONS: readonly Translation[] = [
 /** Puts an error of DuckDB in PostgreSQL's terms. The generated SQL that DuckDB quotes is left out. */
 export function translateError(error: unknown): FarviewError {
   if (error instanceof FarviewError) return error;
-  const whole = messageOf(error).replace(/^Failed to [\w ]+: (?=[\w ]+ Error: )/, '');
+  const whole = messageOf(error).replace(/^Failed to [\w ]+: /, '');
   const carried = new RegExp(`^[\\w ]+ Error: ${MARK}(\\{[^\\n]*\\})`).exec(whole)?.[1];
   if (carried) {
     const { code, message, ...details } = JSON.parse(carried) as FarviewError;

@@ -28,9 +28,6 @@ const SETTINGS = {
   autoload_known_extensions: 'false',
   allow_community_extensions: 'false',
   integer_division: 'true',
-  // A statement that is only watched from a timer needs workers of DuckDB's own, and its share of their time.
-  external_threads: '0',
-  scheduler_process_partial: 'true',
 };
 
 const IDLE_CONNECTIONS = 16;

@@ -1,44 +1,79 @@
 import { cancellation } from './engine-error.ts';
 
 /*
- * An asynchronous call into DuckDB holds a thread of libuv's pool until it returns. File access, DNS and every other
- * query need that pool too, so calls that may be long never get all of it.
+ * An asynchronous call into DuckDB holds a thread of libuv's pool until it returns. File access and DNS need that
+ * pool too, so one thread is always left to them. One more is an express lane: a call that is still on it after
+ * `EXPRESS_MS`, while another waits, is stopped and starts again in an ordinary lane.
+ *
+ * Watching pending statements from a timer would hold no thread, but DuckDB's workers starve a new statement behind
+ * long ones, and on an error the check waits for workers that may be waiting for a callback on this thread.
  */
-const THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
-const LIMIT = Math.max(1, THREADS - 1);
+const LANES = Math.max(1, (Number(process.env.UV_THREADPOOL_SIZE) || 4) - 2);
+const EXPRESS_MS = 50;
 
-let held = 0;
-const waiting = new Set<() => void>();
-
-/** Whether a call that could do without a thread may take one, and still leave one for a call that cannot. */
-export const hasSpareThread = (): boolean => held < LIMIT - 1;
-
-function turn(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const start = (): void => {
-      signal.removeEventListener('abort', leave);
-      waiting.delete(start);
-      resolve();
-    };
-    const leave = (): void => {
-      waiting.delete(start);
-      reject(cancellation(signal));
-    };
-    if (signal.aborted) return leave();
-    waiting.add(start);
-    signal.addEventListener('abort', leave, { once: true });
-  });
+interface Ticket {
+  /** It has been stopped in the express lane, and does not try that again. */
+  readonly long: boolean;
+  readonly start: () => void;
+  /** Absent for a call that cannot be repeated. */
+  readonly preempt: (() => void) | undefined;
 }
 
-/** Runs a call that may hold its thread for long, once it is its turn. */
-export async function onThread<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  if (held < LIMIT) held++;
-  else await turn(signal);
+const ordinary = new Set<Ticket>();
+const waiting = new Set<Ticket>();
+let express: Ticket | undefined;
+let deadline: NodeJS.Timeout | undefined;
+
+function leaveExpress(): void {
+  express = undefined;
+  clearTimeout(deadline);
+  deadline = undefined;
+}
+
+function dispatch(): void {
+  if (express && ordinary.size < LANES) {
+    ordinary.add(express);
+    leaveExpress();
+  }
+  for (const ticket of waiting) {
+    if (ordinary.size < LANES) ordinary.add(ticket);
+    else if (ticket.long) continue;
+    else if (!express) express = ticket;
+    else {
+      if (express.preempt) deadline ??= setTimeout(express.preempt, EXPRESS_MS);
+      return;
+    }
+    waiting.delete(ticket);
+    ticket.start();
+  }
+}
+
+/**
+ * Makes a call that may hold its thread for long, once it is its turn. `preempt` is asked to make it end early; the
+ * caller then makes it again, as a `long` one.
+ */
+export async function onThread<T>(
+  call: () => Promise<T>,
+  signal: AbortSignal,
+  { long = false, preempt }: { readonly long?: boolean; readonly preempt?: (() => void) | undefined } = {},
+): Promise<T> {
+  let start = (): void => {};
+  const turn = new Promise<void>((resolve) => {
+    start = resolve;
+  });
+  const ticket: Ticket = { long, start, preempt };
+  signal.addEventListener('abort', start);
   try {
+    waiting.add(ticket);
+    dispatch();
+    if (!signal.aborted) await turn;
+    if (signal.aborted) throw cancellation(signal);
     return await call();
   } finally {
-    const [next] = waiting;
-    if (next) next();
-    else held--;
+    signal.removeEventListener('abort', start);
+    waiting.delete(ticket);
+    ordinary.delete(ticket);
+    if (express === ticket) leaveExpress();
+    dispatch();
   }
 }
