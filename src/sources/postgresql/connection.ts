@@ -1,0 +1,252 @@
+import { serialize } from 'pg-protocol';
+import type { Field } from 'pg-protocol/dist/messages.js';
+import type { SchemaDescription, SourceRequest } from '../../adapter/adapter.ts';
+import type { DriverConnection } from '../../adapter/pooled-source.ts';
+import { sourceFailed } from '../../adapter/source-error.ts';
+import type { Properties, TableColumn } from '../../plan/table.ts';
+import { quoteString } from '../../sqlgen/spelling.ts';
+import type { Batch } from '../../types/batch.ts';
+import { required, SqlState } from '../../types/error.ts';
+import { BinaryRows, type RowDecoder } from './binary-rows.ts';
+import { describeSchema } from './introspection.ts';
+import { passThroughDecoder } from './pass-through.ts';
+import { checkResultTypes } from './result-types.ts';
+import { type Stage, translateError } from './server-error.ts';
+import { builtInType, type MappedType, TypeMap, type TypeRow, typesQuery } from './types.ts';
+import { type Receiver, textFields, type Wire } from './wire.ts';
+
+/** How long rows wait for their batch to fill. */
+const LINGER_MS = 20;
+
+/**
+ * Set in every transaction rather than once, which costs no round trip and stays true behind a pooler that hands
+ * each transaction to another backend.
+ */
+const SETTINGS = [
+  "client_encoding = 'UTF8'",
+  "TimeZone = 'UTC'",
+  "DateStyle = 'ISO, MDY'",
+  "IntervalStyle = 'postgres'",
+  "bytea_output = 'hex'",
+  'extra_float_digits = 3',
+  'standard_conforming_strings = on',
+  'array_nulls = on',
+  'transform_null_equals = off',
+  'jit = off',
+]
+  .map((setting) => `SET LOCAL ${setting}`)
+  .join('; ');
+
+const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY';
+const SAVEPOINT = 'SAVEPOINT farview';
+
+const describing = (text: string): Buffer[] => [serialize.parse({ text }), serialize.describe({ type: 'S' })];
+const executing = (binary: boolean): Buffer[] => [serialize.bind({ binary }), serialize.execute(), serialize.sync()];
+
+/** One backend. Everything runs in a read-only transaction that is rolled back. */
+export class Connection implements DriverConnection {
+  readonly #name: string;
+  readonly #wire: Wire;
+  /** For generated queries. With another schema in it, a user there could supply a better match for an operator. */
+  readonly #searchPath: string;
+  #inSnapshot = false;
+  /** The last request in the snapshot failed or was a user's, and must be undone before the next. */
+  #needsUndo = false;
+  /** A user's statement has run. It may have taken locks or left state that no rollback clears. */
+  #tainted = false;
+
+  constructor(name: string, wire: Wire, extraSchemas: readonly string[]) {
+    this.#name = name;
+    this.#wire = wire;
+    this.#searchPath = ['pg_catalog', ...extraSchemas, 'pg_temp'].map(quoteString).join(', ');
+  }
+
+  get usable(): boolean {
+    const { ready, inTransaction } = this.#wire;
+    return ready && (this.#inSnapshot ? inTransaction : !inTransaction && !this.#tainted);
+  }
+
+  keepProcessAlive(keep: boolean): void {
+    this.#wire.keepProcessAlive(keep);
+  }
+
+  close(): Promise<void> {
+    return this.#wire.close();
+  }
+
+  async beginSnapshot(share: boolean, signal: AbortSignal): Promise<string | undefined> {
+    const take = share ? 'SELECT pg_catalog.pg_export_snapshot()' : 'SELECT NULL';
+    const [name] = await this.#values([serialize.query(`${BEGIN}; ${take}; ${SAVEPOINT}`)], signal);
+    this.#inSnapshot = true;
+    return name ?? undefined;
+  }
+
+  async joinSnapshot(name: string, signal: AbortSignal): Promise<void> {
+    await this.#values(
+      [serialize.query(`${BEGIN}; SET TRANSACTION SNAPSHOT ${quoteString(name)}; ${SAVEPOINT}`)],
+      signal,
+    );
+    this.#inSnapshot = true;
+  }
+
+  async endSnapshot(): Promise<void> {
+    this.#inSnapshot = false;
+    this.#needsUndo = false;
+    await this.#rollBack();
+  }
+
+  async describe(
+    properties: Properties,
+    only: readonly string[] | undefined,
+    signal: AbortSignal,
+  ): Promise<SchemaDescription> {
+    try {
+      await this.#values([this.#opening(this.#searchPath)], signal);
+      return await describeSchema(this.#name, (sql) => this.#objects(sql, signal), properties, only);
+    } finally {
+      await this.#rollBack();
+    }
+  }
+
+  async describeStatement(statement: string, signal: AbortSignal): Promise<readonly TableColumn[]> {
+    try {
+      const columns = await this.#resultOf(statement, signal);
+      return columns.map(({ name, type }) => ({ name, type, nullable: true }));
+    } finally {
+      await this.#rollBack();
+    }
+  }
+
+  read(request: SourceRequest, signal: AbortSignal): AsyncIterable<Batch> {
+    return request.passThrough ? this.#passThrough(request, signal) : this.#copy(request, signal);
+  }
+
+  /**
+   * One round trip. COPY does not say what types it sends, so the query is first described; the locks that this takes
+   * keep the types as they are until the copy ends.
+   */
+  async *#copy({ statement, columns }: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch> {
+    signal.throwIfAborted();
+    let stage: Stage = 'parsing';
+    const fields = (described: readonly Field[]): void => {
+      stage = 'running';
+      checkResultTypes(this.#name, columns, described);
+    };
+    const messages = [
+      this.#opening(this.#searchPath),
+      ...describing(statement),
+      serialize.flush(),
+      serialize.parse({ text: `COPY (${statement}) TO STDOUT (FORMAT binary)` }),
+      ...executing(false),
+      ...(this.#inSnapshot ? [] : [serialize.query('ROLLBACK')]),
+    ];
+    try {
+      yield* this.#stream(messages, new BinaryRows(this.#name, columns, 'copy'), signal, fields);
+      this.#needsUndo = false;
+    } catch (error) {
+      throw translateError(this.#name, error, stage);
+    }
+  }
+
+  /** The statement travels alone in a Parse message, which takes only one, so there is nothing to break out of. */
+  async *#passThrough({ statement, columns }: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch> {
+    try {
+      const decoder = passThroughDecoder(this.#name, columns, await this.#resultOf(statement, signal));
+      this.#tainted = true;
+      yield* this.#stream([serialize.parse({ text: statement }), ...executing(decoder.binary)], decoder, signal);
+    } catch (error) {
+      throw translateError(this.#name, error, 'other');
+    } finally {
+      await this.#rollBack();
+    }
+  }
+
+  /** Opens a transaction for a user's statement, and describes it. One without a result, such as COMMIT, never runs. */
+  async #resultOf(statement: string, signal: AbortSignal): Promise<(MappedType & { readonly name: string })[]> {
+    const refusal = (problem: string, code: string): Error =>
+      sourceFailed(this.#name, `the statement ${problem}`, { code, hint: 'Give one query, such as a SELECT.' });
+    if (statement.includes('\0')) throw refusal('contains a NUL character', SqlState.syntaxError);
+    const described: (readonly Field[])[] = [];
+    const messages = [this.#opening('DEFAULT'), ...describing(statement), serialize.sync()];
+    await this.#exchange(messages, { fields: (fields) => described.push(fields) }, signal);
+    const [fields] = described;
+    if (!fields) throw refusal('is not a query, and may only read', SqlState.readOnlySqlTransaction);
+    const unknown = fields.map(({ dataTypeID }) => dataTypeID).filter((oid) => !builtInType(oid, -1));
+    const types = new TypeMap(this.#name, unknown.length > 0 ? await this.#typeRows(unknown, signal) : []);
+    return fields.map(({ name, dataTypeID, dataTypeModifier }) => ({
+      name,
+      ...types.map(dataTypeID, dataTypeModifier),
+    }));
+  }
+
+  async #typeRows(oids: readonly number[], signal: AbortSignal): Promise<TypeRow[]> {
+    const path = (value: string): string => `SET LOCAL search_path = ${value}`;
+    return this.#objects(typesQuery(oids), signal, (sql) => `${path(this.#searchPath)}; ${sql}; ${path('DEFAULT')}`);
+  }
+
+  /** The first batch goes out as soon as it has a row, and later ones when they are full or have waited. */
+  async *#stream(
+    messages: readonly Buffer[],
+    decoder: RowDecoder,
+    signal: AbortSignal,
+    fields?: Receiver['fields'],
+  ): AsyncGenerator<Batch> {
+    const wire = this.#wire;
+    const receiver: Receiver = { fields, row: (bytes, view, start, end) => decoder.add(bytes, view, start, end) };
+    let failure: unknown;
+    let due = 0;
+    wire.send(messages);
+    try {
+      while (wire.busy) {
+        await wire.arrival(signal, decoder.pendingRows > 0 ? Math.max(1, due - performance.now()) : undefined);
+        const full = wire.deliver(receiver);
+        if (decoder.pendingRows > 0 && (full || !wire.busy || performance.now() >= due)) {
+          yield decoder.take();
+          due = performance.now() + LINGER_MS;
+        }
+      }
+    } catch (error) {
+      failure = error;
+      throw error;
+    } finally {
+      await wire.stop(failure);
+    }
+  }
+
+  /** Starts a request: a transaction, or in a snapshot a savepoint, so that its failure spares the others. */
+  #opening(searchPath: string): Buffer {
+    const start = this.#inSnapshot ? `${this.#needsUndo ? `ROLLBACK TO ${SAVEPOINT}; ` : ''}${SAVEPOINT}` : BEGIN;
+    this.#needsUndo = this.#inSnapshot;
+    return serialize.query(`${start}; ${SETTINGS}; SET LOCAL search_path = ${searchPath}`);
+  }
+
+  /** If it fails, the connection is no longer usable, and the transaction ends with it. */
+  async #rollBack(): Promise<void> {
+    if (this.#inSnapshot || !this.#wire.ready) return;
+    await this.#wire.exchange([serialize.query('ROLLBACK')], {}).catch(() => undefined);
+  }
+
+  async #exchange(messages: readonly Buffer[], receiver: Receiver, signal: AbortSignal): Promise<void> {
+    try {
+      await this.#wire.exchange(messages, receiver, signal);
+    } catch (error) {
+      throw translateError(this.#name, error, 'other');
+    }
+  }
+
+  /** The first column of every row. */
+  async #values(messages: readonly Buffer[], signal: AbortSignal): Promise<(string | null)[]> {
+    const values: (string | null)[] = [];
+    const row: Receiver['row'] = (bytes, _view, start) => {
+      values.push(textFields(bytes, start)[0] ?? null);
+      return false;
+    };
+    await this.#exchange(messages, { row }, signal);
+    return values;
+  }
+
+  async #objects<T>(sql: string, signal: AbortSignal, script = (query: string): string => query): Promise<T[]> {
+    const rows = await this.#values([serialize.query(script(`SELECT row_to_json(q) FROM (${sql}) q`))], signal);
+    return rows.map((row) => JSON.parse(required(row)));
+  }
+}
