@@ -1,10 +1,20 @@
+import { CONSTRUCTORS } from './datetime/construct.ts';
 import { EXTRACTION } from './datetime/extract.ts';
 import { DATETIME_OPERATORS } from './datetime/operators.ts';
+import { PERIODS } from './datetime/periods.ts';
+import { TRUNCATION } from './datetime/truncate.ts';
 import { ZONES } from './datetime/zones.ts';
 import type { FunctionDefinition } from './definition.ts';
+import { FORMATTING } from './format/functions.ts';
+import { INTEGER_FUNCTIONS } from './number/integers.ts';
+import { POWERS } from './number/powers.ts';
 import { ROUNDING } from './number/rounding.ts';
+import { TRIGONOMETRY } from './number/trigonometry.ts';
+import { REGEX } from './regex/functions.ts';
 import { SESSION } from './session.ts';
+import { BYTES } from './text/bytes.ts';
 import { LIKE } from './text/like.ts';
+import { OUTPUT } from './text/output.ts';
 import { STRINGS } from './text/strings.ts';
 
 /** The functions on text, numbers, dates and the session. */
@@ -15,5 +25,15 @@ export const SCALARS: readonly FunctionDefinition[] = [
   ...DATETIME_OPERATORS,
   ...EXTRACTION,
   ...ZONES,
+  ...OUTPUT,
+  ...BYTES,
+  ...REGEX,
+  ...POWERS,
+  ...TRIGONOMETRY,
+  ...INTEGER_FUNCTIONS,
+  ...TRUNCATION,
+  ...CONSTRUCTORS,
+  ...PERIODS,
+  ...FORMATTING,
   ...SESSION,
 ];

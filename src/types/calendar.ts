@@ -46,7 +46,10 @@ export function splitTimestamp(micros: bigint): [days: number, time: bigint] {
   return [Number((micros - time) / MICROS_PER_DAY), time];
 }
 
-const FIRST_DAY = daysFromCivil({ year: -4713, month: 11, day: 24 });
+/** The Julian day number of 1970-01-01. */
+export const JULIAN_1970 = 2440588;
+
+const FIRST_DAY = -JULIAN_1970;
 
 export function checkedDate(days: number): number {
   if (!(days >= FIRST_DAY && days < DATE_INFINITY)) {

@@ -1,5 +1,5 @@
 import { dateToTimestamp, isFiniteTimestamp, splitTimestamp, timestampToDate } from './calendar.ts';
-import { formatDecimal, parseDecimal, rescale, trimDecimal } from './decimal.ts';
+import { formatDecimal, parseDecimal, rescale, roundHalfEven, trimDecimal } from './decimal.ts';
 import { FarviewError, SqlState } from './error.ts';
 import { parseJson } from './json.ts';
 import {
@@ -101,11 +101,6 @@ export function castMayFail(from: SqlType, to: SqlType): boolean {
   const distance = ladderDistance(from, to);
   if (distance !== undefined) return distance < 0 && isNumber(to) && to.kind !== 'numeric';
   return isString(from) || isJson(from);
-}
-
-export function roundHalfEven(value: number): number {
-  const rounded = Math.round(value);
-  return Math.abs(value % 1) === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
 }
 
 function castNumber(value: Value, from: SqlType, to: SqlType): Value {

@@ -54,6 +54,12 @@ export function roundedQuotient(a: bigint, b: bigint): bigint {
   return a < 0n !== b < 0n ? -magnitude : magnitude;
 }
 
+/** Rounds a double as C does. */
+export function roundHalfEven(value: number): number {
+  const rounded = Math.round(value);
+  return Math.abs(value % 1) === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
+}
+
 /** Rounds or pads to `scale` places. A negative scale rounds to tens, hundreds and so on. */
 export function rescale(value: Decimal, scale: number): Decimal {
   if (scale >= value.scale) return { units: value.units * pow10(scale - value.scale), scale };

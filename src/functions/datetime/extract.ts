@@ -1,5 +1,5 @@
 import { type Expr, literal } from '../../plan/expr.ts';
-import { civilFromDays, isFiniteDate, isFiniteTimestamp, splitTimestamp } from '../../types/calendar.ts';
+import { civilFromDays, isFiniteDate, isFiniteTimestamp, JULIAN_1970, splitTimestamp } from '../../types/calendar.ts';
 import { formatDecimal, pow10, roundedQuotient } from '../../types/decimal.ts';
 import {
   DATE,
@@ -20,17 +20,7 @@ import { isUtc, toWallClock, UTC, zoneOffset } from '../../types/time-zone.ts';
 import { type Interval, MICROS_PER_DAY, type Value } from '../../types/value.ts';
 import { callOf, checkedBy, constantText, PARTIAL } from '../constant.ts';
 import { type Expansion, type FunctionDefinition, macro, type ScalarFunction, scalar } from '../definition.ts';
-import {
-  dayOfYear,
-  type Field,
-  findField,
-  forField,
-  isoWeek,
-  isoWeekday,
-  JULIAN_1970,
-  ordinalSpan,
-  signedYear,
-} from './fields.ts';
+import { dayOfYear, type Field, findField, forField, isoWeek, isoWeekday, ordinalSpan, signedYear } from './fields.ts';
 import { acrossZone, sessionZone } from './zones.ts';
 
 interface Part<T> {

@@ -50,8 +50,6 @@ export function forField<T>(table: Partial<Record<Field, T>>, name: string, type
   );
 }
 
-export const JULIAN_1970 = 2440588;
-
 /** Monday is 1 and Sunday 7. */
 export const isoWeekday = (days: number): number => ((((days + 3) % 7) + 7) % 7) + 1;
 

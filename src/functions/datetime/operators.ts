@@ -7,7 +7,7 @@ import {
   isFiniteTimestamp,
   splitTimestamp,
 } from '../../types/calendar.ts';
-import { roundHalfEven } from '../../types/cast.ts';
+import { roundHalfEven } from '../../types/decimal.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
 import { checkedInterval } from '../../types/interval-text.ts';
 import {

@@ -1,6 +1,13 @@
 import type { Expr } from '../../plan/expr.ts';
-import { roundHalfEven } from '../../types/cast.ts';
-import { type Decimal, formatDecimal, isFiniteDecimal, parseDecimal, pow10, rescale } from '../../types/decimal.ts';
+import {
+  type Decimal,
+  formatDecimal,
+  isFiniteDecimal,
+  parseDecimal,
+  pow10,
+  rescale,
+  roundHalfEven,
+} from '../../types/decimal.ts';
 import {
   computedNumeric,
   decimalShape,
