@@ -32,6 +32,8 @@ export const SORTABLE_LENGTH = 4096;
 
 const ONE_YEAR = 365 * 24 * 3600;
 
+const atLeast = (name: string, value: number): string => `${name} = CAST(GREATEST(@@${name}, ${value}) AS UNSIGNED)`;
+
 /**
  * The settings that the dialect and the decoder rely on. `div_precision_increment` is left as it is: no pushed
  * division depends on it, and the values in the source's own views do.
@@ -51,16 +53,16 @@ export function sessionSettings(server: Server): string {
     'sql_select_limit = 18446744073709551615',
     'group_concat_max_len = 1073741824',
     `max_sort_length = ${SORTABLE_LENGTH * 4 + 64}`,
-    'sort_buffer_size = GREATEST(@@sort_buffer_size, 4194304)',
+    atLeast('sort_buffer_size', 4194304),
     // A reader may pause for as long as it likes, within a result or between two of one snapshot.
     `net_write_timeout = ${ONE_YEAR}`,
-    'wait_timeout = GREATEST(@@wait_timeout, 28800)',
+    atLeast('wait_timeout', 28800),
   ];
   const mariaDb = [
     // The cache takes 'x' and 'X' for one key, and hands a correlated subquery the other's result.
     "optimizer_switch = 'subquery_cache=off'",
     // Below 4, a join that no index serves compares every pair of rows.
-    'join_cache_level = GREATEST(@@join_cache_level, 4)',
+    atLeast('join_cache_level', 4),
     // A recursive query that reaches the limit ends without an error.
     'max_recursive_iterations = 4294967295',
   ];
