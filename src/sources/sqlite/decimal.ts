@@ -35,7 +35,7 @@ export function unitsAt(value: string, scale: number): bigint | undefined {
 }
 
 function timesTen(arg: Sql, units: string, places: number): Spelt {
-  if (places === 0 || arg.constant === null) return units === arg.text ? unchanged(arg) : { text: units };
+  if (places === 0 || arg.constant === null) return { text: units };
   const folded = /^\d+$/.test(units) ? unitsAt(units, places) : undefined;
   return folded === undefined ? compound(`${units} * ${pow10(places)}`) : integerLiteral(folded);
 }
@@ -48,7 +48,10 @@ export function widenDecimal(arg: Sql, type: SqlType): Spelt | undefined {
   const [from, to] = [decimalShape(arg.type), decimalShape(type)];
   if (arg.constant === null) return unchanged(arg);
   if (!from || !to || to.scale < from.scale || digitsAt(from, to.scale) > to.precision) return undefined;
-  if (isSplit(arg.type)) return from.scale === to.scale ? unchanged(arg) : undefined;
+  const keepsForm = from.scale === to.scale && isSplit(arg.type) === isSplit(type);
+  // An integer column is not a decimal one, whose index could be searched with a constant's units.
+  if (keepsForm) return arg.type.kind === 'numeric' ? unchanged(arg) : { ...unchanged(arg), origin: undefined };
+  if (isSplit(arg.type)) return undefined;
   if (to.scale > from.scale && digitsAt(from, to.scale) > SAFE_DIGITS) return undefined;
   const units = timesTen(arg, arg.text, to.scale - from.scale);
   return isSplit(type) ? split(`(${units.text} / ${PART})`, `(${units.text} % ${PART})`, to.scale) : units;

@@ -72,7 +72,7 @@ export function cast(arg: Sql, type: SqlType): Spelled {
   if (arg.constant === null) return unchanged(arg);
   if (type.kind === 'numeric') return widenDecimal(arg, type);
   if (isInteger(type)) {
-    if (!isInteger(from)) return from.kind === 'bool' ? unchanged(arg) : undefined;
+    if (!isInteger(from)) return from.kind === 'bool' ? { ...unchanged(arg), origin: undefined } : undefined;
     return from.kind <= type.kind ? unchanged(arg) : inRange(arg.text, type);
   }
   if (type.kind === 'float8') {
@@ -81,7 +81,8 @@ export function cast(arg: Sql, type: SqlType): Spelled {
   }
   if (type.kind === 'text' && type.length === undefined) {
     if (isInteger(from)) return compound(`${arg.text} || ''`);
-    return isString(from) || from.kind === 'date' || from.kind === 'timestamp' ? { text: arg.text } : undefined;
+    if (isString(from)) return unchanged(arg);
+    return from.kind === 'date' || from.kind === 'timestamp' ? { text: arg.text } : undefined;
   }
   if (type.kind === 'date') return isTimestamp(from) ? `substr(${bare(arg)}, 1, 10)` : undefined;
   if (!isTimestamp(type)) return undefined;

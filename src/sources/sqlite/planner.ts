@@ -2,9 +2,11 @@ import Libsql from 'libsql';
 import type { FragmentPlanner, Verdict } from '../../adapter/adapter.ts';
 import { reasonOf } from '../../adapter/source-error.ts';
 import { sqlPlanner } from '../../adapter/sql-planner.ts';
-import type { Relation } from '../../plan/plan.ts';
+import { readsAny } from '../../plan/expr.ts';
+import type { Plan, Relation } from '../../plan/plan.ts';
+import { outerColumns } from '../../plan/properties.ts';
 import type { Site, TableColumn } from '../../plan/table.ts';
-import { nodesOf } from '../../plan/traverse.ts';
+import { exprsOf, nodesOf, somePlan } from '../../plan/traverse.ts';
 import { SqlGenerator } from '../../sqlgen/generator.ts';
 import { quoteIdentifier } from '../../sqlgen/spelling.ts';
 import { Comparisons } from './comparison.ts';
@@ -25,6 +27,17 @@ function endChecks(column: TableColumn): string[] {
   return ends.map(
     (end) => `(SELECT count(${checked('v', column)}) FROM (SELECT ${end}(t0.${name}) AS v FROM ${table} t0))`,
   );
+}
+
+/** SQLite does not let a subquery's ORDER BY read a column of the enclosing query, even through its select list. */
+function sortsByOuterColumn(sort: Plan): boolean {
+  const outer = outerColumns(sort);
+  const computesFromOuter = (node: Plan): boolean => {
+    if (node.kind === 'filter' || node.kind === 'join') return false;
+    const inSubquery = node.kind === 'apply' && [...outerColumns(node.right)].some((id) => outer.has(id));
+    return inSubquery || exprsOf(node).some((expr) => readsAny(expr, outer));
+  };
+  return sort.kind === 'sort' && outer.size > 0 && somePlan(sort, computesFromOuter);
 }
 
 let emptyDatabase: Libsql.Database | undefined;
@@ -49,18 +62,17 @@ export function sqlitePlanner({ notes }: Site): FragmentPlanner {
     // A LIMIT is computed before any row is, and -1 is none.
     return checks.length > 0 ? `SELECT * FROM (${sql}) LIMIT min(-1, ${checks.join(', ')})` : sql;
   };
-  const tooLarge = (fragment: Relation): string | undefined => {
+  const beyondLimits = (fragment: Relation): string | undefined => {
     if (fragment.columns.length > MOST_COLUMNS) return 'too many columns';
     if (nodesOf(fragment.plan).filter(({ kind }) => kind === 'scan').length > MOST_TABLES) return 'too many tables';
+    if (somePlan(fragment.plan, sortsByOuterColumn)) return 'a subquery ordered by an outer column';
     return parserComplaint(translate(fragment));
   };
   return {
     judge(fragment): Verdict {
       const verdict = trial.judge(fragment);
-      const complaint = verdict.exactness === 'no' ? undefined : tooLarge(fragment);
-      return complaint
-        ? { exactness: 'no', reason: `the statement would pass a limit of SQLite's: ${complaint}` }
-        : verdict;
+      const complaint = verdict.exactness === 'no' ? undefined : beyondLimits(fragment);
+      return complaint ? { exactness: 'no', reason: `SQLite would reject the statement: ${complaint}` } : verdict;
     },
     translate,
   };
