@@ -1,0 +1,46 @@
+import type { CatalogRelation, CatalogView } from '../bind/environment.ts';
+import { bindQuery } from '../bind/query.ts';
+import type { StatementContext } from '../functions/definition.ts';
+import type { Table } from '../plan/table.ts';
+import { quoteIdentifier } from '../sqlgen/spelling.ts';
+import { parseQuery } from '../syntax/parse.ts';
+import { FarviewError } from '../types/error.ts';
+import { type RelationName, SYSTEM_SCHEMA, type TableEntry, type ViewEntry } from './entries.ts';
+import { siteOf } from './sites.ts';
+import type { Snapshot } from './snapshot.ts';
+import { systemTable } from './system-source.ts';
+import { SYSTEM_TABLES } from './system-tables.ts';
+
+export function tableOf(snapshot: Snapshot, { schema, name, description }: TableEntry): Table {
+  const virtual = snapshot.schemas.get(schema)?.virtual;
+  return { ...description, schema, name, site: virtual && siteOf(virtual) };
+}
+
+/** A snapshot as the binder sees it, with the system tables. `onTable` hears of each table that is looked up. */
+export function catalogView(snapshot: Snapshot, onTable?: (table: Table) => void): CatalogView {
+  return {
+    schemaNames: () => [...snapshot.schemas.keys(), SYSTEM_SCHEMA],
+    relationNames: (schema) => [...(schema === SYSTEM_SCHEMA ? SYSTEM_TABLES : snapshot.relationsIn(schema)).keys()],
+    relation(schema, name): CatalogRelation | undefined {
+      const entry = snapshot.relationsIn(schema).get(name);
+      if (entry?.kind === 'view') return { kind: 'view', view: entry };
+      const table = schema === SYSTEM_SCHEMA ? systemTable(name) : entry && tableOf(snapshot, entry);
+      if (table) onTable?.(table);
+      return table && { kind: 'table', table };
+    },
+  };
+}
+
+export const quotedName = ({ schema, name }: RelationName): string =>
+  `${quoteIdentifier(schema)}.${quoteIdentifier(name)}`;
+
+/** Why a view no longer binds, if it does not. */
+export function viewProblem(snapshot: Snapshot, view: ViewEntry, statement: StatementContext): string | undefined {
+  try {
+    bindQuery(parseQuery(`TABLE ${quotedName(view)}`), { catalog: catalogView(snapshot), statement });
+    return undefined;
+  } catch (error) {
+    if (error instanceof FarviewError) return error.message;
+    throw error;
+  }
+}

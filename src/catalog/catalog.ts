@@ -1,0 +1,139 @@
+import { chmod, mkdir, readdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { Engine } from '../local/engine.ts';
+import { FarviewError, SqlState } from '../types/error.ts';
+import type { Entry } from './entries.ts';
+import { Vault } from './secrets.ts';
+import { Draft, type Snapshot } from './snapshot.ts';
+import { OpenSources } from './sources.ts';
+import { INITIAL_ENTRIES, loadEntries, storeChanges } from './store.ts';
+
+export interface CatalogOptions {
+  /** The data directory, made if need be. Without one, everything is held in memory. */
+  readonly data?: string | undefined;
+  /** How much memory the local engine may use before it spills to disk, such as `4GB`. */
+  readonly memoryLimit?: string | undefined;
+}
+
+export const DATABASE_FILE = 'farview.duckdb';
+export const KEY_FILE = 'secret.key';
+
+async function prepareDirectory(directory: string): Promise<void> {
+  try {
+    await mkdir(directory, { recursive: true, mode: 0o700 });
+    // A directory that already holds other things is not ours to close to others; its files still are.
+    if ((await readdir(directory)).length === 0) await chmod(directory, 0o700);
+  } catch (cause) {
+    throw new FarviewError(SqlState.ioError, `cannot use "${directory}" as the data directory`, {
+      cause,
+      detail: (cause as Error).message,
+      hint: 'Name a directory that you may write to.',
+    });
+  }
+}
+
+/** Resolves when `turn` does, or fails as soon as `signal` aborts. */
+function waitFor(turn: Promise<unknown>, signal: AbortSignal): Promise<void> {
+  return new Promise((done, fail) => {
+    signal.throwIfAborted();
+    const abort = (): void => fail(signal.reason);
+    signal.addEventListener('abort', abort, { once: true });
+    void turn.then(() => {
+      signal.removeEventListener('abort', abort);
+      done();
+    });
+  });
+}
+
+/** The current version of the catalog, and the engine, key and sources that go with it. */
+export class Catalog {
+  readonly engine: Engine;
+  readonly vault: Vault;
+  readonly sources: OpenSources;
+  readonly #durable: boolean;
+  #current = new Draft();
+  #committing: Snapshot | undefined;
+  #lastCommit: Promise<void> = Promise.resolve();
+  #lastWriter: Promise<unknown> = Promise.resolve();
+
+  private constructor(engine: Engine, directory: string | undefined, entries: readonly Entry[]) {
+    this.engine = engine;
+    this.vault = new Vault(directory && join(directory, KEY_FILE));
+    this.sources = new OpenSources(this.vault, engine, () => this.#current);
+    this.#durable = directory !== undefined;
+    for (const entry of entries) this.#current.put(entry);
+  }
+
+  static async open({ data, memoryLimit }: CatalogOptions): Promise<Catalog> {
+    if (data === undefined) return new Catalog(await Engine.open({ memoryLimit }), undefined, INITIAL_ENTRIES);
+    const directory = resolve(data);
+    await prepareDirectory(directory);
+    const file = join(directory, DATABASE_FILE);
+    const engine = await Engine.open({ file, tempDirectory: join(directory, 'spill'), memoryLimit });
+    try {
+      await chmod(file, 0o600);
+      return new Catalog(engine, directory, await loadEntries(engine, directory));
+    } catch (error) {
+      await engine.close();
+      throw error;
+    }
+  }
+
+  get snapshot(): Snapshot {
+    return this.#current;
+  }
+
+  /** The newest version whose stored rows a query of the engine may see. It may yet fail to commit. */
+  get newest(): Snapshot {
+    return this.#committing ?? this.#current;
+  }
+
+  /** The current version, once a commit that is under way has ended. */
+  async settled(): Promise<Snapshot> {
+    await this.#lastCommit;
+    return this.#current;
+  }
+
+  /**
+   * Makes the next version. Writers take turns, and readers never wait. The changed entries and the draft's storage
+   * steps are one transaction of the engine, so a failure or a crash leaves neither.
+   */
+  async change<T>(signal: AbortSignal, work: (draft: Draft) => T | Promise<T>): Promise<T> {
+    const before = this.#lastWriter;
+    const turn = waitFor(before, signal).then(async () => {
+      const draft = new Draft(this.#current);
+      const result = await work(draft);
+      const commit = this.#commit(draft, signal);
+      this.#lastCommit = commit.catch(() => undefined);
+      await commit;
+      return result;
+    });
+    this.#lastWriter = Promise.allSettled([before, turn]).then(() => undefined);
+    return turn;
+  }
+
+  async close(): Promise<void> {
+    await this.#lastWriter;
+    await this.sources.close();
+    await this.engine.close();
+  }
+
+  async #commit(draft: Draft, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const steps = draft.steps.splice(0);
+    if (this.#durable && draft.changes.size > 0) steps.push((connection) => storeChanges(connection, draft.changes));
+    try {
+      if (steps.length > 0) {
+        await this.engine.transaction(async (connection) => {
+          for (const step of steps) await step(connection);
+          signal.throwIfAborted();
+          this.#committing = draft;
+        });
+      }
+      this.#current = draft;
+    } finally {
+      this.#committing = undefined;
+    }
+    await this.sources.closeOutdated();
+  }
+}

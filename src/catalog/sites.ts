@@ -1,0 +1,70 @@
+import type { FragmentPlanner, Source } from '../adapter/adapter.ts';
+import { listProperty } from '../adapter/properties.ts';
+import type { SiteDirectory } from '../execute/context.ts';
+import type { Site } from '../plan/table.ts';
+import { required } from '../types/error.ts';
+import type { ConnectionEntry, VirtualSchema } from './entries.ts';
+import type { Snapshot } from './snapshot.ts';
+import { type Lease, loadAdapter, type OpenSources } from './sources.ts';
+import { SYSTEM_SITE, systemPlanner } from './system-source.ts';
+
+const sites = new WeakMap<VirtualSchema, Site>();
+
+/** Schemas that one source serves under the same restrictions are one site, so their tables join there. */
+export function siteOf(schema: VirtualSchema): Site {
+  let site = sites.get(schema);
+  if (!site) {
+    const { adapter, properties, notes } = schema;
+    const connection = required(properties.CONNECTION_NAME);
+    const excluded = new Set(listProperty(properties.EXCLUDED_CAPABILITIES?.toUpperCase()));
+    site = {
+      id: JSON.stringify([adapter, connection, ...[...excluded].sort()]),
+      adapter,
+      connection,
+      properties,
+      notes,
+    };
+    sites.set(schema, site);
+  }
+  return site;
+}
+
+/** The sources of one statement, as its version of the catalog has them. */
+export class StatementSites implements SiteDirectory {
+  readonly #sources: OpenSources;
+  readonly #snapshot: () => Snapshot;
+  readonly #system: Source;
+  readonly #direct = new Map<string, ConnectionEntry>();
+  readonly #leases: Lease[] = [];
+
+  constructor(sources: OpenSources, snapshot: () => Snapshot, system: Source) {
+    this.#sources = sources;
+    this.#snapshot = snapshot;
+    this.#system = system;
+  }
+
+  /** A site for a connection that is used without a virtual schema, and that need not be in the catalog. */
+  direct(adapter: string, connection: ConnectionEntry): Site {
+    const site = siteOf({ adapter, properties: { CONNECTION_NAME: connection.name }, notes: {}, refreshed: '' });
+    if (this.#snapshot().connections.get(connection.name) === connection) return site;
+    const id = `direct ${this.#direct.size}`;
+    this.#direct.set(id, connection);
+    return { ...site, id };
+  }
+
+  async planner(site: Site): Promise<FragmentPlanner> {
+    return site.id === SYSTEM_SITE.id ? systemPlanner : (await loadAdapter(site.adapter)).planner(site);
+  }
+
+  async source(site: Site): Promise<Source> {
+    if (site.id === SYSTEM_SITE.id) return this.#system;
+    const connection = this.#direct.get(site.id) ?? required(this.#snapshot().connections.get(site.connection));
+    const lease = this.#sources.lease(await loadAdapter(site.adapter), connection);
+    this.#leases.push(lease);
+    return lease.source;
+  }
+
+  async release(): Promise<void> {
+    await Promise.all(this.#leases.splice(0).map((lease) => lease.release()));
+  }
+}

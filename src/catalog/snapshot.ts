@@ -1,0 +1,92 @@
+import type { EngineConnection } from '../local/engine.ts';
+import {
+  type ConnectionEntry,
+  type Entry,
+  entryKey,
+  type RelationEntry,
+  type RelationName,
+  type SchemaEntry,
+  sameRelation,
+  type ViewEntry,
+} from './entries.ts';
+
+const NO_RELATIONS: ReadonlyMap<string, RelationEntry> = new Map();
+
+/** One version of the catalog, by exact names. */
+export interface Snapshot {
+  readonly connections: ReadonlyMap<string, ConnectionEntry>;
+  readonly schemas: ReadonlyMap<string, SchemaEntry>;
+  relationsIn(schema: string): ReadonlyMap<string, RelationEntry>;
+  relations(): RelationEntry[];
+}
+
+export type StorageStep = (connection: EngineConnection) => Promise<unknown>;
+
+/** The next version of the catalog while it is made. It shares what it does not change with the one before. */
+export class Draft implements Snapshot {
+  readonly connections: Map<string, ConnectionEntry>;
+  readonly schemas: Map<string, SchemaEntry>;
+  /** By key. A removed entry is `undefined`. */
+  readonly changes = new Map<string, Entry | undefined>();
+  /** Work on the local tables' storage, done in the transaction that stores the changes. */
+  readonly steps: StorageStep[] = [];
+  readonly #relations: Map<string, Map<string, RelationEntry>>;
+  readonly #copied = new Set<string>();
+
+  constructor(base?: Draft) {
+    this.connections = new Map(base?.connections);
+    this.schemas = new Map(base?.schemas);
+    this.#relations = new Map(base ? base.#relations : []);
+  }
+
+  relationsIn(schema: string): ReadonlyMap<string, RelationEntry> {
+    return this.#relations.get(schema) ?? NO_RELATIONS;
+  }
+
+  relations(): RelationEntry[] {
+    return [...this.#relations.values()].flatMap((relations) => [...relations.values()]);
+  }
+
+  put(entry: Entry): void {
+    this.#mapOf(entry).set(entry.name, entry);
+    this.changes.set(entryKey(entry), entry);
+  }
+
+  remove(entry: Entry): void {
+    this.#mapOf(entry).delete(entry.name);
+    this.changes.set(entryKey(entry), undefined);
+  }
+
+  #mapOf(entry: Entry): Map<string, Entry> {
+    if (entry.kind === 'connection') return this.connections;
+    if (entry.kind === 'schema') return this.schemas;
+    let relations = this.#relations.get(entry.schema);
+    if (!relations || !this.#copied.has(entry.schema)) {
+      relations = new Map(relations);
+      this.#relations.set(entry.schema, relations);
+      this.#copied.add(entry.schema);
+    }
+    return relations;
+  }
+}
+
+export const viewsOf = (snapshot: Snapshot): ViewEntry[] =>
+  snapshot.relations().filter((entry) => entry.kind === 'view');
+
+/** The views that read any of these relations, directly or through other views. */
+export function dependentViews(snapshot: Snapshot, relations: readonly RelationName[]): ViewEntry[] {
+  const views = viewsOf(snapshot);
+  const found = new Set<ViewEntry>();
+  const reached = [...relations];
+  for (const relation of reached) {
+    for (const view of views) {
+      if (found.has(view) || !view.references.some((reference) => sameRelation(reference, relation))) continue;
+      found.add(view);
+      reached.push(view);
+    }
+  }
+  return [...found];
+}
+
+export const schemasOn = (snapshot: Snapshot, connection: string): SchemaEntry[] =>
+  [...snapshot.schemas.values()].filter(({ virtual }) => virtual?.properties.CONNECTION_NAME === connection);

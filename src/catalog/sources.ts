@@ -1,0 +1,84 @@
+import type { Adapter, AdapterHost, Source } from '../adapter/adapter.ts';
+import type { Engine } from '../local/engine.ts';
+import { BUILT_IN_ADAPTERS } from '../sources/registry.ts';
+import { required } from '../types/error.ts';
+import type { ConnectionEntry } from './entries.ts';
+import type { Vault } from './secrets.ts';
+import type { Snapshot } from './snapshot.ts';
+
+export const loadAdapter = (name: string): Promise<Adapter> => required(BUILT_IN_ADAPTERS[name], 'an adapter').load();
+
+interface OpenSource {
+  readonly connection: ConnectionEntry;
+  readonly source: Source;
+  users: number;
+}
+
+export interface Lease {
+  readonly source: Source;
+  release(): Promise<void>;
+}
+
+/** Equal for connections that reach the same source in the same way. */
+const identity = ({ name, address, user, secret }: ConnectionEntry): string =>
+  JSON.stringify([name, address, user, secret]);
+
+/**
+ * One source for each connection, opened on first use. A connection that was altered or dropped, or that was never in
+ * the catalog, is closed once the last statement that began with it has ended.
+ */
+export class OpenSources {
+  readonly #vault: Vault;
+  readonly #host: AdapterHost;
+  readonly #current: () => Snapshot;
+  readonly #open = new Map<string, OpenSource>();
+
+  constructor(vault: Vault, engine: Engine, current: () => Snapshot) {
+    this.#vault = vault;
+    this.#host = { queryEngine: (sql, types, signal) => engine.query(sql, types, signal) };
+    this.#current = current;
+  }
+
+  /** Lets the adapter judge the address. Nothing is contacted, and the secret need not be at hand yet. */
+  async check(adapter: Adapter, { name, address, user }: ConnectionEntry): Promise<void> {
+    await adapter.open({ name, address, user, secret: undefined }, this.#host).close();
+  }
+
+  lease(adapter: Adapter, connection: ConnectionEntry): Lease {
+    const key = adapter.name + identity(connection);
+    const { name, address, user } = connection;
+    const open = this.#open.get(key) ?? {
+      connection,
+      source: adapter.open({ name, address, user, secret: this.#vault.reveal(connection) }, this.#host),
+      users: 0,
+    };
+    this.#open.set(key, open);
+    open.users++;
+    return {
+      source: open.source,
+      release: () => {
+        open.users--;
+        return this.closeOutdated();
+      },
+    };
+  }
+
+  closeOutdated(): Promise<void> {
+    const { connections } = this.#current();
+    return this.#closeWhere(({ connection, users }) => {
+      const current = connections.get(connection.name);
+      return users === 0 && (!current || identity(current) !== identity(connection));
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#closeWhere(() => true);
+  }
+
+  async #closeWhere(test: (open: OpenSource) => boolean): Promise<void> {
+    const closing = [...this.#open].filter(([, open]) => test(open));
+    for (const [key] of closing) this.#open.delete(key);
+    // Nobody can act on a failure to close, and it must not fail the statement that happened to come last.
+    await Promise.allSettled(closing.map(([, { source }]) => source.close()));
+  }
+}

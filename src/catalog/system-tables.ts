@@ -1,0 +1,220 @@
+import type { Notes, TableColumn } from '../plan/table.ts';
+import { required } from '../types/error.ts';
+import { BOOL, INT4, INT8, type SqlType, TEXT, TIMESTAMPTZ, typeName } from '../types/sql-type.ts';
+import type { Value } from '../types/value.ts';
+import {
+  type ConnectionEntry,
+  columnsOfEntry,
+  type RelationEntry,
+  type SchemaEntry,
+  SYSTEM_SCHEMA,
+  type TableEntry,
+  type ViewEntry,
+} from './entries.ts';
+import { type Snapshot, viewsOf } from './snapshot.ts';
+
+export interface SystemState {
+  readonly snapshot: Snapshot;
+  /** The owner of every object. */
+  readonly user: string;
+  /** Why a view cannot be used, if it cannot. */
+  viewProblem(view: ViewEntry): string | undefined;
+}
+
+interface SystemTable {
+  readonly columns: readonly { readonly name: string; readonly type: SqlType }[];
+  /** Only the wanted columns are computed. */
+  rows(state: SystemState, wanted: readonly string[]): Value[][];
+}
+
+interface Field<T> {
+  readonly type: SqlType;
+  read(item: T, state: SystemState): Value | undefined;
+}
+
+type Reader<T, V> = (item: T, state: SystemState) => V | undefined;
+const text = <T>(read: Reader<T, string>): Field<T> => ({ type: TEXT, read });
+const flag = <T>(read: Reader<T, boolean>): Field<T> => ({ type: BOOL, read });
+const integer = <T>(read: Reader<T, number>): Field<T> => ({ type: INT4, read });
+
+function converted<T, V>(type: SqlType, read: Reader<T, V>, convert: (value: V) => Value): Field<T> {
+  return {
+    type,
+    read(item, state) {
+      const value = read(item, state);
+      return value === undefined ? null : convert(value);
+    },
+  };
+}
+
+const count = <T>(read: Reader<T, number>): Field<T> => converted(INT8, read, (n) => BigInt(Math.round(n)));
+const time = <T>(read: Reader<T, string>): Field<T> =>
+  converted(TIMESTAMPTZ, read, (t) => BigInt(Date.parse(t)) * 1000n);
+const notes = <T>(read: Reader<T, Notes>): Field<T> => converted(TEXT, read, (value) => JSON.stringify(value));
+const owner: Field<unknown> = text((_, { user }) => user);
+
+function table<T>(items: (snapshot: Snapshot) => readonly T[], fields: Record<string, Field<T>>): SystemTable {
+  return {
+    columns: Object.entries(fields).map(([name, { type }]) => ({ name, type })),
+    rows(state, wanted) {
+      const chosen = wanted.map((name) => required(fields[name]));
+      return items(state.snapshot).map((item) => chosen.map((field) => field.read(item, state) ?? null));
+    },
+  };
+}
+
+const isVirtual = ({ schema }: RelationEntry, snapshot: Snapshot): boolean => !!snapshot.schemas.get(schema)?.virtual;
+const schemas = (snapshot: Snapshot): SchemaEntry[] => [...snapshot.schemas.values()];
+const tables = (snapshot: Snapshot): TableEntry[] => snapshot.relations().filter((entry) => entry.kind === 'table');
+const virtualTables = (snapshot: Snapshot): TableEntry[] => tables(snapshot).filter((t) => isVirtual(t, snapshot));
+
+interface ColumnRow {
+  readonly relation: RelationEntry;
+  readonly column: Pick<TableColumn, 'name' | 'type'> & Partial<TableColumn>;
+  readonly position: number;
+}
+
+const columnsIn = (relations: readonly RelationEntry[]): ColumnRow[] =>
+  relations.flatMap((relation) => columnsOfEntry(relation).map((column, i) => ({ relation, column, position: i + 1 })));
+
+const COLUMN_NAMES: Record<string, Field<ColumnRow>> = {
+  COLUMN_SCHEMA: text(({ relation }) => relation.schema),
+  COLUMN_TABLE: text(({ relation }) => relation.name),
+  COLUMN_NAME: text(({ column }) => column.name),
+};
+
+interface KeyRow {
+  readonly table: TableEntry;
+  readonly type: string;
+  readonly name: string;
+  readonly columns: readonly string[];
+  readonly referencedPath?: readonly string[];
+  readonly referencedColumns?: readonly string[];
+}
+
+/** Sources do not report the names of keys, so each is named as PostgreSQL would name it. */
+function keysOf(table: TableEntry): KeyRow[] {
+  const { primaryKey, uniqueKeys = [], foreignKeys = [] } = table.description;
+  const named = (...parts: readonly string[]): string => [table.name, ...parts].join('_');
+  return [
+    ...(primaryKey ? [{ table, type: 'PRIMARY KEY', name: named('pkey'), columns: primaryKey }] : []),
+    ...uniqueKeys.map((columns) => ({ table, type: 'UNIQUE', name: named(...columns, 'key'), columns })),
+    ...foreignKeys.map((key) => ({ table, type: 'FOREIGN KEY', name: named(...key.columns, 'fkey'), ...key })),
+  ];
+}
+
+const KEY_NAMES: Record<string, Field<KeyRow>> = {
+  CONSTRAINT_SCHEMA: text((key) => key.table.schema),
+  CONSTRAINT_TABLE: text((key) => key.table.name),
+  CONSTRAINT_TYPE: text((key) => key.type),
+  CONSTRAINT_NAME: text((key) => key.name),
+};
+
+const DEFINITIONS: Readonly<Record<string, SystemTable>> = {
+  CONNECTIONS: table<ConnectionEntry>((snapshot) => [...snapshot.connections.values()], {
+    CONNECTION_NAME: text((c) => c.name),
+    CONNECTION_STRING: text((c) => c.address),
+    USER_NAME: text((c) => c.user),
+    CREATED: time((c) => c.created),
+    CONNECTION_COMMENT: text((c) => c.comment),
+  }),
+  SCHEMAS: table<SchemaEntry>(schemas, {
+    SCHEMA_NAME: text((s) => s.name),
+    SCHEMA_OWNER: owner,
+    SCHEMA_IS_VIRTUAL: flag((s) => !!s.virtual),
+    SCHEMA_COMMENT: text((s) => s.comment),
+  }),
+  VIRTUAL_SCHEMAS: table<SchemaEntry>((snapshot) => schemas(snapshot).filter((s) => s.virtual), {
+    SCHEMA_NAME: text((s) => s.name),
+    SCHEMA_OWNER: owner,
+    ADAPTER_SCRIPT_SCHEMA: text(() => SYSTEM_SCHEMA),
+    ADAPTER_SCRIPT_NAME: text((s) => s.virtual?.adapter),
+    LAST_REFRESH: time((s) => s.virtual?.refreshed),
+    LAST_REFRESH_BY: owner,
+    ADAPTER_NOTES: notes((s) => s.virtual?.notes),
+  }),
+  VIRTUAL_SCHEMA_PROPERTIES: table<readonly string[]>(
+    (snapshot) =>
+      schemas(snapshot).flatMap((s) => Object.entries(s.virtual?.properties ?? {}).map((p) => [s.name, ...p])),
+    { SCHEMA_NAME: text((p) => p[0]), PROPERTY_NAME: text((p) => p[1]), PROPERTY_VALUE: text((p) => p[2]) },
+  ),
+  TABLES: table<TableEntry>(tables, {
+    TABLE_SCHEMA: text((t) => t.schema),
+    TABLE_NAME: text((t) => t.name),
+    TABLE_OWNER: owner,
+    TABLE_IS_VIRTUAL: flag((t, { snapshot }) => isVirtual(t, snapshot)),
+    TABLE_ROW_COUNT: count((t) => t.description.rowCount),
+    TABLE_COMMENT: text((t) => t.comment ?? t.description.comment),
+  }),
+  VIRTUAL_TABLES: table<TableEntry>(virtualTables, {
+    TABLE_SCHEMA: text((t) => t.schema),
+    TABLE_NAME: text((t) => t.name),
+    SOURCE_NAME: text((t) => t.description.path.join('.')),
+    SOURCE_TYPE: text((t) => t.description.kind.toUpperCase()),
+    LAST_REFRESH: time((t) => t.refreshed),
+    LAST_REFRESH_BY: owner,
+    ADAPTER_NOTES: notes((t) => t.description.notes),
+  }),
+  COLUMNS: table<ColumnRow>((snapshot) => columnsIn(snapshot.relations()), {
+    ...COLUMN_NAMES,
+    COLUMN_OBJECT_TYPE: text(({ relation }) => relation.kind.toUpperCase()),
+    COLUMN_TYPE: text(({ column }) => typeName(column.type)),
+    COLUMN_ORDINAL_POSITION: integer(({ position }) => position),
+    COLUMN_IS_VIRTUAL: flag(({ relation }, { snapshot }) => isVirtual(relation, snapshot)),
+    COLUMN_IS_NULLABLE: flag(({ column }) => column.nullable ?? true),
+    COLUMN_DEFAULT: text(({ column }) => column.notes?.defaultValue?.toString()),
+    COLUMN_DISTINCT_VALUES: count(({ column }) => column.statistics?.distinct),
+    COLUMN_COMMENT: text(
+      ({ relation, column }) =>
+        relation.columnComments?.find((c) => c.column === column.name)?.comment ?? column.comment,
+    ),
+  }),
+  VIRTUAL_COLUMNS: table<ColumnRow>((snapshot) => columnsIn(virtualTables(snapshot)), {
+    ...COLUMN_NAMES,
+    SOURCE_TYPE: text(({ column }) => column.nativeType),
+    SOURCE_COLLATION: text(({ column }) => column.collation),
+    ADAPTER_NOTES: notes(({ column }) => column.notes),
+  }),
+  CONSTRAINTS: table<KeyRow>((snapshot) => tables(snapshot).flatMap(keysOf), KEY_NAMES),
+  CONSTRAINT_COLUMNS: table<KeyRow & { readonly index: number }>(
+    (snapshot) =>
+      tables(snapshot)
+        .flatMap(keysOf)
+        .flatMap((key) => key.columns.map((_, index) => ({ ...key, index }))),
+    {
+      ...KEY_NAMES,
+      ORDINAL_POSITION: integer((key) => key.index + 1),
+      COLUMN_NAME: text((key) => key.columns[key.index]),
+      REFERENCED_SCHEMA: text((key) => key.referencedPath?.at(-2)),
+      REFERENCED_TABLE: text((key) => key.referencedPath?.at(-1)),
+      REFERENCED_COLUMN: text((key) => key.referencedColumns?.[key.index]),
+    },
+  ),
+  VIEWS: table<ViewEntry>(viewsOf, {
+    VIEW_SCHEMA: text((v) => v.schema),
+    VIEW_NAME: text((v) => v.name),
+    VIEW_OWNER: owner,
+    VIEW_TEXT: text((v) => v.query),
+    VIEW_IS_VALID: flag((v, state) => state.viewProblem(v) === undefined),
+    VIEW_PROBLEM: text((v, state) => state.viewProblem(v)),
+    VIEW_COMMENT: text((v) => v.comment),
+  }),
+  DEPENDENCIES: table<readonly string[]>(
+    (snapshot) => viewsOf(snapshot).flatMap((v) => v.references.map((r) => [v.schema, v.name, r.schema, r.name])),
+    {
+      OBJECT_SCHEMA: text((d) => d[0]),
+      OBJECT_NAME: text((d) => d[1]),
+      REFERENCED_OBJECT_SCHEMA: text((d) => d[2]),
+      REFERENCED_OBJECT_NAME: text((d) => d[3]),
+    },
+  ),
+};
+
+/** Exasol has a table for what a user may see, for what they own, and for everything. With one user they are equal. */
+export const SYSTEM_TABLES: ReadonlyMap<string, SystemTable> = new Map(
+  Object.entries(DEFINITIONS).flatMap(([name, definition]) =>
+    ['EXA_ALL_', 'EXA_USER_', 'EXA_DBA_', ...(name.endsWith('SCHEMAS') ? ['EXA_'] : [])].map(
+      (prefix) => [prefix + name, definition] as const,
+    ),
+  ),
+);

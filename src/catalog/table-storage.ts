@@ -1,0 +1,188 @@
+import { randomBytes } from 'node:crypto';
+import { type EngineConnection, type Landed, storageType } from '../local/engine.ts';
+import { equalityKey } from '../local/keys.ts';
+import { NumericDigits } from '../local/numeric-digits.ts';
+import type { Table, TableColumn, TableDescription } from '../plan/table.ts';
+import { columnName } from '../sqlgen/select.ts';
+import { batchRows } from '../types/batch.ts';
+import { FarviewError, required, SqlState } from '../types/error.ts';
+import { INT8 } from '../types/sql-type.ts';
+import { formatValue } from '../types/text-form.ts';
+import type { TableEntry } from './entries.ts';
+import type { Draft, Snapshot, StorageStep } from './snapshot.ts';
+
+/*
+ * A local table is stored under a name of its own with columns c1, c2 and so on, so renaming touches only the catalog,
+ * and names that differ only in case, which the engine would confuse, stay apart. Rows to be written are landed first,
+ * with the same columns, followed by the row's id if it has one.
+ */
+
+/** The engine's own row ids change when it compacts a table. */
+export const ROW_ID: TableColumn = { name: 'row id', type: INT8, nullable: false, notes: { storedAs: 'row_id' } };
+
+const storedName = ({ description }: TableEntry): string => required(description.path[0]);
+
+const storedColumns = (columns: readonly TableColumn[]): TableColumn[] =>
+  columns.map((column, i) => ({ ...column, notes: { ...column.notes, storedAs: columnName(i) } }));
+
+export type TableShape = Pick<TableDescription, 'columns' | 'primaryKey' | 'uniqueKeys'>;
+
+export function createStorage(draft: Draft, schema: string, name: string, shape: TableShape): TableEntry {
+  const path = `table_${randomBytes(8).toString('hex')}`;
+  const columns = storedColumns(shape.columns);
+  const description = {
+    ...shape,
+    name,
+    path: [path],
+    kind: 'table',
+    columns,
+    rowCount: 0,
+    notes: { lastRowId: 0 },
+  } as const;
+  const entry: TableEntry = { kind: 'table', schema, name, description };
+  const definitions = [...columns, ROW_ID].map(({ notes, type }) => `${notes?.storedAs} ${storageType(type)}`);
+  draft.steps.push((connection) => connection.execute(`CREATE TABLE ${path} (${definitions})`));
+  draft.put(entry);
+  return entry;
+}
+
+export const dropStorage =
+  (entry: TableEntry): StorageStep =>
+  (connection) =>
+    connection.execute(`DROP TABLE ${storedName(entry)}`);
+
+/** The columns, with notes that allow for the digits of these rows' unconstrained numerics too. */
+function widened(columns: readonly TableColumn[], { digits }: Landed): TableColumn[] {
+  return columns.map((column, i) => {
+    const landed = digits[i];
+    if (!landed) return column;
+    const all = new NumericDigits(column.notes);
+    all.merge(landed);
+    return { ...column, notes: { ...column.notes, ...all.notes } };
+  });
+}
+
+/** Whether a table's numerics have gained digits since `table` described it. */
+export function outgrew(snapshot: Snapshot, table: Table): boolean {
+  const now = snapshot.relationsIn(table.schema).get(table.name);
+  if (now?.kind !== 'table' || now.description.columns === table.columns) return false;
+  return table.columns.some(({ notes }, i) => {
+    const current = now.description.columns[i]?.notes;
+    return notes?.precision !== current?.precision || notes?.scale !== current?.scale;
+  });
+}
+
+/** Rows that wait to be written to a table, as a table that a query can read. */
+export const landedTable = ({ schema, name, description }: TableEntry, rows: Landed): Table => ({
+  schema,
+  name,
+  kind: 'table',
+  path: rows.from.split('.'),
+  columns: widened(description.columns, rows),
+  rowCount: rows.rows,
+  site: undefined,
+});
+
+/**
+ * Fails if one of the landed rows, now in the table, shares its key with another row. The engine's own indexes would
+ * take 1.0 and 1.00 for different keys, and do not cover every type.
+ */
+async function checkKey(
+  connection: EngineConnection,
+  entry: TableEntry,
+  key: readonly string[],
+  rows: Landed,
+  signal: AbortSignal,
+): Promise<void> {
+  const { columns, primaryKey } = entry.description;
+  const parts = key.map((name) => required(columns.find((column) => column.name === name)));
+  const keyIn = (alias: string): string[] =>
+    parts.map(({ notes, type }) => equalityKey({ text: `${alias}.${notes?.storedAs}`, type }));
+  const [stored, written] = [keyIn('stored'), keyIn('written')];
+  const sql = `SELECT ${stored} FROM ${storedName(entry)} stored
+    SEMI JOIN ${rows.from} written ON ${stored.map((part, i) => `${part} = ${written[i]}`).join(' AND ')}
+    GROUP BY ALL HAVING count(*) > 1 LIMIT 1`;
+  const types = parts.map(({ type }) => type);
+  for await (const batch of connection.query(sql, types, signal)) {
+    for (const row of batchRows(batch)) {
+      const name = [entry.name, ...(key === primaryKey ? ['pkey'] : [...key, 'key'])].join('_');
+      const values = row.map((value, i) => formatValue(value, required(types[i])));
+      throw new FarviewError(SqlState.uniqueViolation, `duplicate key value violates unique constraint "${name}"`, {
+        detail: `Key (${key.join(', ')})=(${values.join(', ')}) already exists.`,
+      });
+    }
+  }
+}
+
+function checkKeys(
+  draft: Draft,
+  entry: TableEntry,
+  rows: Landed,
+  changed: (column: string) => boolean,
+  signal: AbortSignal,
+): void {
+  const { primaryKey, uniqueKeys = [] } = entry.description;
+  for (const key of [...(primaryKey ? [primaryKey] : []), ...uniqueKeys]) {
+    if (key.some(changed)) draft.steps.push((connection) => checkKey(connection, entry, key, rows, signal));
+  }
+}
+
+function describeAgain(draft: Draft, entry: TableEntry, changes: Partial<TableDescription>): void {
+  draft.put({ ...entry, description: { ...entry.description, ...changes } });
+}
+
+export function insertRows(draft: Draft, entry: TableEntry, rows: Landed, signal: AbortSignal): void {
+  const { columns, rowCount = 0, notes } = entry.description;
+  const last = Number(notes?.lastRowId);
+  const values = [...columns.map((_, i) => columnName(i)), `${last} + row_number() OVER ()`];
+  draft.steps.push((connection) =>
+    connection.execute(`INSERT INTO ${storedName(entry)} SELECT ${values} FROM ${rows.from}`, signal),
+  );
+  checkKeys(draft, entry, rows, () => true, signal);
+  describeAgain(draft, entry, {
+    columns: widened(columns, rows),
+    rowCount: rowCount + rows.rows,
+    notes: { lastRowId: last + rows.rows },
+  });
+}
+
+const landedId = (rows: Landed): string => columnName(rows.digits.length - 1);
+
+/** Keeps one of the landed rows for each id, where a join has found a row several times. */
+export async function withoutRepeats(connection: EngineConnection, rows: Landed, signal: AbortSignal): Promise<Landed> {
+  const firsts = `SELECT min(rowid) FROM ${rows.from} GROUP BY ${landedId(rows)}`;
+  const repeats = await connection.execute(`DELETE FROM ${rows.from} WHERE rowid NOT IN (${firsts})`, signal);
+  return { ...rows, rows: rows.rows - repeats };
+}
+
+export function updateRows(
+  draft: Draft,
+  entry: TableEntry,
+  rows: Landed,
+  changed: (column: string) => boolean,
+  signal: AbortSignal,
+): void {
+  const { columns } = entry.description;
+  const assignments = columns.flatMap(({ name }, i) =>
+    changed(name) ? [`${columnName(i)} = written.${columnName(i)}`] : [],
+  );
+  const sql = `UPDATE ${storedName(entry)} SET ${assignments} FROM ${rows.from} written WHERE row_id = written.${landedId(rows)}`;
+  draft.steps.push((connection) => connection.execute(sql, signal));
+  checkKeys(draft, entry, rows, changed, signal);
+  describeAgain(draft, entry, { columns: widened(columns, rows) });
+}
+
+export function deleteRows(draft: Draft, entry: TableEntry, rows: Landed, signal: AbortSignal): void {
+  const sql = `DELETE FROM ${storedName(entry)} WHERE row_id IN (SELECT ${landedId(rows)} FROM ${rows.from})`;
+  draft.steps.push((connection) => connection.execute(sql, signal));
+  describeAgain(draft, entry, { rowCount: (entry.description.rowCount ?? 0) - rows.rows });
+}
+
+export function deleteAllRows(draft: Draft, entry: TableEntry): void {
+  draft.steps.push((connection) => connection.execute(`DELETE FROM ${storedName(entry)}`));
+  const columns = entry.description.columns.map(({ statistics: _, notes, ...column }) => ({
+    ...column,
+    notes: { ...notes, precision: undefined, scale: undefined },
+  }));
+  describeAgain(draft, entry, { columns, rowCount: 0 });
+}

@@ -1,0 +1,9 @@
+export type { Outcome, Progress, ResultColumn, Warning } from './execute/outcome.ts';
+export type { Database, OpenOptions, QueryOptions, QueryResult, Row } from './session/database.ts';
+export { open } from './session/database.ts';
+export type { NativeValue } from './session/rows.ts';
+export { holdsSecret, splitScript } from './syntax/script.ts';
+export { type Batch, batchRows, type Vector, valueReader } from './types/batch.ts';
+export { FarviewError, SqlState } from './types/error.ts';
+export { type SqlType, typeName } from './types/sql-type.ts';
+export { formatValue } from './types/text-form.ts';

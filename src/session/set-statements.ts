@@ -1,0 +1,88 @@
+import type { Node, VariableSetStmt } from 'libpg-query';
+import { quoteIdentifier } from '../sqlgen/spelling.ts';
+import type { PostgresHandlers } from '../statements/dispatch.ts';
+import { type Execution, textResult } from '../statements/execution.ts';
+import { matchSchema } from '../statements/lookup.ts';
+import { constantText, nodeAs, nodesAs } from '../syntax/tree.ts';
+import { didYouMean, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { findSetting, SETTINGS, Settings, searchPathNames } from './settings.ts';
+import type { SessionState } from './state.ts';
+
+/** Applies the modes of BEGIN, SET TRANSACTION or, with `lasting`, SET SESSION CHARACTERISTICS. */
+export function setTransactionModes(
+  run: Execution,
+  state: SessionState,
+  modes: readonly Node[] | undefined,
+  lasting: boolean,
+): void {
+  for (const { defname, arg } of nodesAs(modes, 'DefElem')) {
+    const value = constantText(arg);
+    if (defname === 'transaction_read_only') state.set(lasting ? `default_${defname}` : defname, value, !lasting);
+    else if (defname === 'transaction_isolation' && !value?.startsWith('read')) {
+      run.warn(`isolation level ${value} is not available: each statement takes its own snapshot of each source`);
+    }
+  }
+}
+
+function writtenValue({ name, args = [] }: VariableSetStmt): string {
+  const parts = args.map((arg) => {
+    const text = constantText(arg);
+    if (text !== undefined) return text;
+    const hint = nodeAs(arg, 'TypeCast') && "Give a zone's name or a number of hours.";
+    throw unsupported('a value that is not a constant in SET', { hint });
+  });
+  if (name !== 'search_path') return parts.join(', ');
+  // PostgreSQL would take 'a, b' for one schema's name, which is never what was meant.
+  if (parts.length === 1 && parts[0]?.includes(',') && searchPathNames(parts[0])) return parts[0];
+  return parts.map((part) => (/^[a-z_][a-z\d_]*$/.test(part) ? part : quoteIdentifier(part))).join(', ');
+}
+
+function warnOfMissingSchemas(run: Execution, path: string): void {
+  for (const name of searchPathNames(path) ?? []) {
+    if (['$user', 'sys', 'pg_catalog', ''].includes(name) || matchSchema(run.snapshot, { name, offset: undefined }))
+      continue;
+    const hint = didYouMean(name, run.snapshot.schemas.keys());
+    run.warn(`schema "${name}" does not exist${hint ? `. ${hint}` : ''}`, SqlState.invalidSchemaName);
+  }
+}
+
+function set(run: Execution, state: SessionState, statement: VariableSetStmt): void {
+  const { kind, name = '', args, is_local } = statement;
+  const local = is_local || name === 'TRANSACTION';
+  if (local && !state.block)
+    run.warn(`SET ${is_local ? 'LOCAL' : name} can only be used in transaction blocks`, '25P01');
+  else if (kind === 'VAR_RESET_ALL') state.replaceSettings(new Settings());
+  else if (name === 'TRANSACTION SNAPSHOT') throw unsupported('SET TRANSACTION SNAPSHOT');
+  else if (kind === 'VAR_SET_MULTI') setTransactionModes(run, state, args, !local);
+  else if (kind !== 'VAR_SET_CURRENT') {
+    const value = kind === 'VAR_SET_VALUE' ? writtenValue(statement) : undefined;
+    if (name === 'search_path' && value) warnOfMissingSchemas(run, value);
+    state.set(name, value, local);
+  }
+}
+
+export const settingHandlers = (state: SessionState): PostgresHandlers => ({
+  VariableSetStmt(run, statement) {
+    set(run, state, statement);
+    return { command: statement.kind?.startsWith('VAR_RESET') ? 'RESET' : 'SET' };
+  },
+  VariableShowStmt(run, { name = '' }) {
+    if (name === 'all') {
+      const rows = SETTINGS.map((setting) => [setting.name, required(run.setting(setting.name)), setting.description]);
+      return textResult('SHOW', ['name', 'setting', 'description'], rows);
+    }
+    const shown = findSetting(name).name;
+    const value = run.setting(name);
+    if (value !== undefined) return textResult('SHOW', [shown], [[value]]);
+    throw new FarviewError(SqlState.undefinedObject, `unrecognized configuration parameter "${name}"`);
+  },
+  DiscardStmt(_, { target = 'DISCARD_ALL' }) {
+    if (target === 'DISCARD_ALL') {
+      if (state.block)
+        throw new FarviewError(SqlState.activeSqlTransaction, 'DISCARD ALL cannot run inside a transaction block');
+      state.replaceSettings(new Settings());
+      state.prepared.clear();
+    }
+    return { command: target.replace('_', ' ') };
+  },
+});

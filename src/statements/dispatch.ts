@@ -1,0 +1,90 @@
+import type { FarviewStatement, StatementOf } from '../syntax/statement.ts';
+import { tokenize } from '../syntax/tokens.ts';
+import type { NodeKind, NodeOf } from '../syntax/tree.ts';
+import { type FarviewError, unsupported } from '../types/error.ts';
+import { analyze } from './analyze.ts';
+import {
+  alterConnection,
+  commentOnConnection,
+  createConnection,
+  dropConnection,
+  renameConnection,
+} from './connections.ts';
+import { drop, dropVirtualSchema } from './drop.ts';
+import type { Execution, Result } from './execution.ts';
+import { insert, runImport } from './insert.ts';
+import { bindEmbedded, explain, explainVirtual, named, queryResult, select } from './query.ts';
+import { rename } from './rename.ts';
+import { commentOn, createSchema } from './schemas.ts';
+import { createTable, createTableAs } from './tables.ts';
+import { deleteFrom, truncate, update } from './update.ts';
+import { createView } from './views.ts';
+import { createVirtualSchema, refresh, setProperties } from './virtual-schemas.ts';
+
+type Handler<T> = (run: Execution, statement: T) => Result | Promise<Result>;
+
+export type PostgresHandlers = { readonly [K in NodeKind]?: Handler<NodeOf<K>> };
+
+const FARVIEW_HANDLERS: { readonly [K in FarviewStatement['kind']]: Handler<StatementOf<K>> } = {
+  createConnection,
+  alterConnection,
+  renameConnection,
+  dropConnection,
+  commentOnConnection,
+  createVirtualSchema,
+  setProperties,
+  refresh,
+  dropVirtualSchema,
+  import: runImport,
+  explainVirtual: async (run, statement) => queryResult(run, 'EXPLAIN', named(await explainVirtual(run, statement))),
+};
+
+const POSTGRES_HANDLERS: PostgresHandlers = {
+  SelectStmt: select,
+  ExplainStmt: explain,
+  InsertStmt: insert,
+  UpdateStmt: update,
+  DeleteStmt: deleteFrom,
+  TruncateStmt: truncate,
+  CreateStmt: createTable,
+  CreateTableAsStmt: createTableAs,
+  ViewStmt: createView,
+  CreateSchemaStmt: createSchema,
+  DropStmt: drop,
+  RenameStmt: rename,
+  CommentStmt: commentOn,
+  VacuumStmt: analyze,
+};
+
+const INSTEAD: Partial<Record<NodeKind, string>> = {
+  AlterTableStmt:
+    'A table can be renamed, and so can its columns. For any other change, copy it with CREATE TABLE … AS.',
+  IndexStmt: 'Local tables are stored by column and need no indexes. Declare keys in CREATE TABLE.',
+  CopyStmt: 'Read files through a virtual schema USING files, and write them with the CSV output format.',
+  MergeStmt: 'Use UPDATE … FROM, then INSERT … WHERE NOT EXISTS.',
+};
+
+/** Names a statement by its opening words. */
+function refusal(text: string, kind: NodeKind): FarviewError {
+  const [first = '', ...rest] = Array.from(tokenize(text.slice(0, 200)), (token) => token.text);
+  const object = ['create', 'alter', 'drop'].includes(first)
+    ? rest.find((word) => !['or', 'replace', 'unique'].includes(word))
+    : undefined;
+  const words = [first, object].filter(Boolean).join(' ').toUpperCase();
+  return unsupported(first === 'alter' ? `this form of ${words}` : words, { offset: 0, hint: INSTEAD[kind] });
+}
+
+/** Runs a statement. `more` handles those that concern the session. */
+export async function runStatement(run: Execution, more: PostgresHandlers = {}): Promise<Result> {
+  const { statement, text } = run.parsed;
+  // The tables above pair each kind with its handler, which the compiler cannot follow through a look-up.
+  if (statement.kind !== 'postgres') {
+    await bindEmbedded(run);
+    return (FARVIEW_HANDLERS[statement.kind] as Handler<FarviewStatement>)(run, statement);
+  }
+  const [[kind, content]] = Object.entries(statement.node) as [[NodeKind, never]];
+  const handler = more[kind] ?? POSTGRES_HANDLERS[kind];
+  if (!handler) throw refusal(text, kind);
+  await bindEmbedded(run);
+  return handler(run, content);
+}

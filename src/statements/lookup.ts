@@ -1,0 +1,186 @@
+import type { RangeVar } from 'libpg-query';
+import { findRelation, matchName } from '../bind/names.ts';
+import {
+  type ConnectionEntry,
+  qualifiedName,
+  type RelationEntry,
+  type RelationName,
+  type SchemaEntry,
+  SYSTEM_SCHEMA,
+  type TableEntry,
+} from '../catalog/entries.ts';
+import type { Snapshot } from '../catalog/snapshot.ts';
+import type { Name } from '../syntax/statement.ts';
+import { at, didYouMean, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import type { Execution } from './execution.ts';
+
+const readOnly = (message: string, offset: number | undefined, hint?: string): FarviewError =>
+  new FarviewError(SqlState.wrongObjectType, message, { offset, hint });
+
+export function matchConnection({ connections }: Snapshot, { name, offset }: Name): ConnectionEntry | undefined {
+  // A property's value is a string, and scripts for Exasol write it in capitals.
+  const match = (): string | undefined => matchName(name.toLowerCase(), [...connections.keys()]);
+  return connections.get(name) ?? connections.get(at(offset, match) ?? name);
+}
+
+export function findConnection(snapshot: Snapshot, written: Name): ConnectionEntry {
+  const connection = matchConnection(snapshot, written);
+  if (connection) return connection;
+  throw new FarviewError(SqlState.undefinedObject, `connection "${written.name}" does not exist`, {
+    offset: written.offset,
+    hint: didYouMean(written.name, snapshot.connections.keys()) ?? 'Make it with CREATE CONNECTION.',
+  });
+}
+
+export const matchSchema = ({ schemas }: Snapshot, { name, offset }: Name): SchemaEntry | undefined =>
+  schemas.get(at(offset, () => matchName(name, [...schemas.keys()])) ?? name);
+
+export function missingSchema(snapshot: Snapshot, { name, offset }: Name): FarviewError {
+  if (name === SYSTEM_SCHEMA) return readOnly(`schema "${name}" holds the system tables and cannot be changed`, offset);
+  return new FarviewError(SqlState.invalidSchemaName, `schema "${name}" does not exist`, {
+    offset,
+    hint: didYouMean(name, snapshot.schemas.keys()),
+  });
+}
+
+export function findSchema(snapshot: Snapshot, written: Name): SchemaEntry {
+  const schema = matchSchema(snapshot, written);
+  if (schema) return schema;
+  throw missingSchema(snapshot, written);
+}
+
+export function relationOf(parts: readonly string[]): RangeVar {
+  const [relname, schemaname, catalogname] = parts.toReversed();
+  return { relname, schemaname, catalogname };
+}
+
+function checkDatabase({ catalogname, location }: RangeVar): void {
+  if (catalogname !== undefined && catalogname !== 'farview')
+    throw unsupported('naming another database', { offset: location });
+}
+
+/** The exact name of the table or view that a written one means. */
+export function resolveRelation(run: Execution, written: RangeVar): RelationName {
+  checkDatabase(written);
+  const { catalog, statement } = run.environment;
+  const found = at(written.location, () =>
+    findRelation(catalog, statement.searchPath, written.schemaname, required(written.relname)),
+  );
+  const { schema, name } = found.kind === 'table' ? found.table : found.kind === 'view' ? found.view : found;
+  return { schema, name };
+}
+
+export function findEntry(run: Execution, written: RangeVar): RelationEntry {
+  const { schema, name } = resolveRelation(run, written);
+  const entry = run.snapshot.relationsIn(schema).get(name);
+  if (entry) return entry;
+  throw readOnly(`"${name}" is a system table and cannot be changed`, written.location);
+}
+
+/** With `missingOk`, a relation that does not exist is a warning. */
+export function matchEntry(
+  run: Execution,
+  written: RangeVar,
+  missingOk: boolean | undefined,
+): RelationEntry | undefined {
+  try {
+    return findEntry(run, written);
+  } catch (error) {
+    const missing: readonly string[] = [SqlState.undefinedTable, SqlState.invalidSchemaName];
+    if (!missingOk || !(error instanceof FarviewError) || !missing.includes(error.code)) throw error;
+    run.warn(`${error.message}, skipping`, error.code);
+    return undefined;
+  }
+}
+
+export function refuseVirtual(snapshot: Snapshot, entry: RelationEntry, offset: number | undefined): void {
+  if (!snapshot.schemas.get(entry.schema)?.virtual) return;
+  throw readOnly(
+    `"${qualifiedName(entry)}" is a virtual table, which is read-only`,
+    offset,
+    'Change it at its source, or copy it with CREATE TABLE … AS. TABLE_FILTER chooses which tables a schema has.',
+  );
+}
+
+export function findLocalTable(run: Execution, written: RangeVar): TableEntry {
+  const entry = findEntry(run, written);
+  refuseVirtual(run.snapshot, entry, written.location);
+  if (entry.kind === 'table') return entry;
+  throw readOnly(`"${qualifiedName(entry)}" is a view, which is read-only`, written.location, 'Write to its table.');
+}
+
+/** Where a new table or view goes: in the schema named, or else in the first of the search path. */
+export function placeOfNew({ snapshot, statement }: Execution, written: RangeVar): RelationName {
+  checkDatabase(written);
+  const offset = written.location;
+  if (written.relpersistence === 't')
+    throw unsupported('TEMPORARY', { offset, hint: 'Make an ordinary one and drop it.' });
+  const name = written.schemaname ?? statement.searchPath.find((schema) => schema !== SYSTEM_SCHEMA);
+  if (name === undefined) {
+    throw new FarviewError(SqlState.invalidSchemaName, 'no schema has been selected to create in', {
+      offset,
+      hint: 'Qualify the name, or SET search_path.',
+    });
+  }
+  const schema = findSchema(snapshot, { name, offset });
+  if (!schema.virtual) return { schema: schema.name, name: required(written.relname) };
+  throw readOnly(
+    `nothing can be created in the virtual schema "${schema.name}"`,
+    offset,
+    `Name an ordinary schema, as in public.${written.relname}.`,
+  );
+}
+
+/** Whether a name is free. One that is taken is an error, or with `ifNotExists` a warning. */
+export function claimName(
+  run: Execution,
+  { schema, name }: RelationName,
+  offset?: number,
+  ifNotExists = false,
+): boolean {
+  if (!run.snapshot.relationsIn(schema).has(name)) return true;
+  const message = `relation "${name}" already exists`;
+  if (!ifNotExists) throw new FarviewError(SqlState.duplicateTable, message, { offset });
+  run.warn(`${message}, skipping`, SqlState.duplicateTable);
+  return false;
+}
+
+export function findColumn<T extends { readonly name: string }>(
+  columns: readonly T[],
+  relation: string,
+  written: Name,
+): T {
+  const names = columns.map(({ name }) => name);
+  const name = at(written.offset, () => matchName(written.name, names));
+  const column = columns.find((each) => each.name === name);
+  if (column) return column;
+  throw new FarviewError(
+    SqlState.undefinedColumn,
+    `column "${written.name}" of relation "${relation}" does not exist`,
+    {
+      offset: written.offset,
+      hint: didYouMean(written.name, names),
+    },
+  );
+}
+
+export function checkDistinct(names: readonly string[]): void {
+  const repeated = names.find((name, i) => names.indexOf(name) !== i);
+  if (repeated !== undefined) {
+    throw new FarviewError(SqlState.duplicateColumn, `column "${repeated}" specified more than once`);
+  }
+}
+
+/** A query's column names, the first of them replaced by those of a column list. */
+export function withAliases(names: readonly string[], aliases: readonly string[]): string[] {
+  if (aliases.length > names.length)
+    throw new FarviewError(SqlState.syntaxError, 'too many column names were specified');
+  const result = names.map((name, i) => aliases[i] ?? name);
+  checkDistinct(result);
+  return result;
+}
+
+/** Refuses the first of these clauses that a statement has. */
+export function refuseClauses(clauses: Readonly<Record<string, unknown>>, offset?: number): void {
+  for (const [clause, present] of Object.entries(clauses)) if (present) throw unsupported(clause, { offset });
+}

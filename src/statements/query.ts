@@ -1,0 +1,139 @@
+import type { ExplainStmt, SelectStmt } from 'libpg-query';
+import type { BoundQuery } from '../bind/environment.ts';
+import { parameterTypesOf, withParameters } from '../bind/parameters.ts';
+import { bindQuery } from '../bind/query.ts';
+import { SYSTEM_SITE } from '../catalog/system-source.ts';
+import { outgrew } from '../catalog/table-storage.ts';
+import { explainQuery, pushdownRequests } from '../execute/explain.ts';
+import type { ResultColumn } from '../execute/outcome.ts';
+import { runQuery } from '../execute/query.ts';
+import { literal, newColumn } from '../plan/expr.ts';
+import type { Relation } from '../plan/plan.ts';
+import type { ExplainVirtualStatement } from '../syntax/statement.ts';
+import { constantText, nodeAs, nodesAs } from '../syntax/tree.ts';
+import { type Batch, batchRows } from '../types/batch.ts';
+import { at, didYouMean, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { BOOL, INT4, JSON_TYPE, type SqlType, TEXT } from '../types/sql-type.ts';
+import { parseValue } from '../types/text-form.ts';
+import type { Value } from '../types/value.ts';
+import { type Execution, type Result, textResult } from './execution.ts';
+import { importRelation } from './import.ts';
+
+/** Binds a query of the statement, with its parameters' values in place. */
+export function bind(run: Execution, select: SelectStmt, targetTypes?: readonly SqlType[]): BoundQuery {
+  const query = bindQuery(select, run.environment, targetTypes);
+  if (run.parsed.parameterCount === 0) return query;
+  const { timeZone } = run.statement;
+  return withParameters(query, run.parameters.texts(parameterTypesOf(query), timeZone), timeZone);
+}
+
+export const named = (relation: Relation): BoundQuery => ({
+  ...relation,
+  names: relation.columns.map(({ name }) => name),
+  references: [],
+});
+
+export const resultColumns = ({ columns, names }: BoundQuery): ResultColumn[] =>
+  columns.map(({ type }, i) => ({ name: required(names[i]), type }));
+
+/**
+ * A plan reads a local table's unconstrained numerics with the digits that the catalog knew of. If a write brings
+ * more before the engine has read them, the plan would round, so the query starts again or, once it has given rows, fails.
+ */
+export async function* rowsOf(run: Execution, query: Relation, bindAgain?: () => Relation): AsyncGenerator<Batch> {
+  const isOutdated = (): boolean => run.localTables.some((table) => outgrew(run.catalog.newest, table));
+  const outdated = (): FarviewError =>
+    new FarviewError(SqlState.serializationFailure, 'a concurrent write gave a numeric column more digits', {
+      hint: 'Run the statement again, or declare the column with a precision and scale.',
+    });
+  let started = false;
+  try {
+    for await (const batch of runQuery(query, run)) {
+      if (isOutdated()) throw outdated();
+      started = true;
+      yield batch;
+    }
+    if (isOutdated()) throw outdated();
+  } catch (error) {
+    if (started || !bindAgain || run.signal.aborted || !isOutdated()) throw error;
+    run.snapshot = await run.catalog.settled();
+    run.localTables.length = 0;
+    yield* rowsOf(run, bindAgain(), bindAgain);
+  }
+}
+
+/** The values of a query that gives one row. */
+export async function firstRow(run: Execution, query: () => Relation): Promise<Value[]> {
+  const rows: Value[][] = [];
+  for await (const batch of rowsOf(run, query(), query)) rows.push(...batchRows(batch));
+  return required(rows[0], 'a row');
+}
+
+export function queryResult(run: Execution, command: string, query: BoundQuery, bindAgain?: () => Relation): Result {
+  return { command, columns: resultColumns(query), batches: rowsOf(run, query, bindAgain) };
+}
+
+export const select = (run: Execution, statement: SelectStmt): Result =>
+  queryResult(run, 'SELECT', bind(run, statement), () => bind(run, statement));
+
+export async function explainVirtual(run: Execution, { query }: ExplainVirtualStatement): Promise<Relation> {
+  const requests = await pushdownRequests(bind(run, query), run);
+  const columns = [
+    newColumn('PUSHDOWN_ID', INT4),
+    ...['SQL', 'JSON', 'INVOLVED_TABLES'].map((name) => newColumn(`PUSHDOWN_${name}`, TEXT)),
+  ];
+  const rows = requests
+    .filter(({ site }) => site.id !== SYSTEM_SITE.id)
+    .map(({ sql, json, tables }, i) => [
+      literal(i + 1, INT4),
+      ...[sql, json, tables.join(',')].map((text) => literal(text, TEXT)),
+    ]);
+  return { plan: { kind: 'values', columns, rows }, columns };
+}
+
+/** Turns the statement's IMPORT and EXPLAIN VIRTUAL subqueries into relations that the binder can find. */
+export async function bindEmbedded(run: Execution): Promise<void> {
+  for (const [name, statement] of run.parsed.embedded) {
+    run.embedded.set(
+      name,
+      await (statement.kind === 'import' ? importRelation(run, statement) : explainVirtual(run, statement)),
+    );
+  }
+}
+
+/** PostgreSQL's other switches are accepted, and have nothing to show or hide here. */
+const EXPLAIN_SWITCHES = 'analyze verbose costs settings buffers wal timing summary memory'.split(' ');
+
+export async function explain(run: Execution, statement: ExplainStmt): Promise<Result> {
+  const switches = new Map<string, boolean>();
+  let format: 'text' | 'json' = 'text';
+  for (const { defname = '', arg, location: offset } of nodesAs(statement.options, 'DefElem')) {
+    const value = constantText(arg)?.toLowerCase() ?? 'on';
+    if (defname === 'format') {
+      if (value !== 'text' && value !== 'json')
+        throw unsupported(`FORMAT ${value.toUpperCase()}`, { offset, hint: 'Use TEXT or JSON.' });
+      format = value;
+    } else if (EXPLAIN_SWITCHES.includes(defname))
+      switches.set(defname, at(offset, () => parseValue(value, BOOL)) === true);
+    else {
+      throw new FarviewError(SqlState.syntaxError, `unrecognized EXPLAIN option "${defname}"`, {
+        offset,
+        hint: didYouMean(defname, [...EXPLAIN_SWITCHES, 'format']),
+      });
+    }
+  }
+  const query = nodeAs(statement.query, 'SelectStmt');
+  if (!query) throw unsupported('EXPLAIN of a statement that is not a query', { hint: 'Explain the query in it.' });
+  const lines = await explainQuery(bind(run, query), run, {
+    analyze: switches.get('analyze') ?? false,
+    verbose: switches.get('verbose') ?? false,
+    costs: switches.get('costs') ?? true,
+    format,
+  });
+  const result = textResult(
+    'EXPLAIN',
+    ['QUERY PLAN'],
+    lines.map((line) => [line]),
+  );
+  return format === 'json' ? { ...result, columns: [{ name: 'QUERY PLAN', type: JSON_TYPE }] } : result;
+}

@@ -1,0 +1,91 @@
+import type { RenameStmt } from 'libpg-query';
+import { columnsOfEntry, type RelationEntry, type RelationName, sameRelation } from '../catalog/entries.ts';
+import { type Draft, viewsOf } from '../catalog/snapshot.ts';
+import { renameRelations } from '../syntax/relation-names.ts';
+import { required, unsupported } from '../types/error.ts';
+import { objectWords } from './drop.ts';
+import type { Execution, Result } from './execution.ts';
+import { checkDistinct, claimName, findColumn, findSchema, matchEntry, refuseVirtual } from './lookup.ts';
+import { claimSchemaName } from './schemas.ts';
+import { keepingViews } from './views.ts';
+
+type Move = (relation: RelationName) => RelationName | undefined;
+
+/** Gives relations new names. The views that read them follow, as they do in PostgreSQL. */
+function moveRelations(draft: Draft, entries: readonly RelationEntry[], move: Move): void {
+  for (const entry of entries) {
+    const to = required(move(entry));
+    draft.remove(entry);
+    draft.put(
+      entry.kind === 'view'
+        ? { ...entry, ...to }
+        : { ...entry, ...to, description: { ...entry.description, name: to.name } },
+    );
+  }
+  for (const view of viewsOf(draft).filter(({ references }) => references.some(move))) {
+    draft.put({
+      ...view,
+      query: renameRelations(view.query, ({ schemaname = '', relname = '' }) =>
+        move({ schema: schemaname, name: relname }),
+      ),
+      references: view.references.map((reference) => move(reference) ?? reference),
+    });
+  }
+}
+
+function renameSchema(run: Execution, draft: Draft, from: string, to: string): void {
+  const schema = findSchema(draft, { name: from, offset: undefined });
+  claimSchemaName(run, { name: to, offset: undefined });
+  const entries = [...draft.relationsIn(schema.name).values()];
+  const move: Move = (relation) => (relation.schema === schema.name ? { schema: to, name: relation.name } : undefined);
+  const change = (): void => {
+    draft.remove(schema);
+    draft.put({ ...schema, name: to });
+    moveRelations(draft, entries, move);
+  };
+  keepingViews(run, draft, entries, change, move);
+}
+
+function withColumnRenamed(entry: RelationEntry, written: string, to: string): RelationEntry {
+  const columns: readonly { readonly name: string }[] = columnsOfEntry(entry);
+  const from = findColumn(columns, entry.name, { name: written, offset: undefined }).name;
+  checkDistinct([...columns.map(({ name }) => name), to]);
+  const renamed = (name: string): string => (name === from ? to : name);
+  const inColumn = <T extends { readonly name: string }>(column: T): T => ({ ...column, name: renamed(column.name) });
+  const columnComments = entry.columnComments?.map(({ column, comment }) => ({ column: renamed(column), comment }));
+  if (entry.kind === 'view') return { ...entry, columnComments, columns: entry.columns.map(inColumn) };
+  const { description } = entry;
+  return {
+    ...entry,
+    columnComments,
+    description: {
+      ...description,
+      columns: description.columns.map(inColumn),
+      primaryKey: description.primaryKey?.map(renamed),
+      uniqueKeys: description.uniqueKeys?.map((key) => key.map(renamed)),
+    },
+  };
+}
+
+export async function rename(run: Execution, statement: RenameStmt): Promise<Result> {
+  const kind = objectWords(statement.renameType);
+  if (!['SCHEMA', 'TABLE', 'VIEW', 'COLUMN'].includes(kind)) throw unsupported(`renaming a ${kind.toLowerCase()}`);
+  const to = required(statement.newname);
+  await run.change((draft) => {
+    if (kind === 'SCHEMA') return renameSchema(run, draft, required(statement.subname), to);
+    const written = required(statement.relation);
+    const entry = matchEntry(run, written, statement.missing_ok);
+    if (!entry) return;
+    refuseVirtual(draft, entry, written.location);
+    if (kind === 'COLUMN') {
+      return keepingViews(run, draft, [entry], () =>
+        draft.put(withColumnRenamed(entry, required(statement.subname), to)),
+      );
+    }
+    const place = { schema: entry.schema, name: to };
+    claimName(run, place);
+    const move: Move = (relation) => (sameRelation(relation, entry) ? place : undefined);
+    keepingViews(run, draft, [entry], () => moveRelations(draft, [entry], move));
+  });
+  return { command: `ALTER ${kind === 'COLUMN' ? objectWords(statement.relationType) : kind}` };
+}

@@ -1,0 +1,220 @@
+import type { SchemaDescription } from '../adapter/adapter.ts';
+import { changesTables, checkProperty, listProperty, maxTableCount } from '../adapter/properties.ts';
+import { ADDRESS_HINT, adapterFor } from '../catalog/address.ts';
+import { viewProblem } from '../catalog/catalog-view.ts';
+import {
+  qualifiedName,
+  type SchemaEntry,
+  SYSTEM_SCHEMA,
+  type TableEntry,
+  type VirtualSchema,
+} from '../catalog/entries.ts';
+import { siteOf } from '../catalog/sites.ts';
+import { type Draft, dependentViews } from '../catalog/snapshot.ts';
+import { loadAdapter } from '../catalog/sources.ts';
+import type { Properties, TableDescription } from '../plan/table.ts';
+import { BUILT_IN_ADAPTERS } from '../sources/registry.ts';
+import type { Name, PropertyClause, StatementOf } from '../syntax/statement.ts';
+import { didYouMean, FarviewError, SqlState } from '../types/error.ts';
+import { notVirtual } from './drop.ts';
+import { type Execution, type Result, textResult } from './execution.ts';
+import { findConnection, findSchema } from './lookup.ts';
+import { claimSchemaName } from './schemas.ts';
+import { type Change, changesBetween, withKnownStatistics } from './table-changes.ts';
+
+type VirtualEntry = SchemaEntry & { readonly virtual: VirtualSchema };
+
+function findAdapter({ name, offset }: Name): string {
+  const names = Object.keys(BUILT_IN_ADAPTERS);
+  const bare = name.toLowerCase().replace(`${SYSTEM_SCHEMA}.`, '');
+  if (names.includes(bare)) return bare;
+  throw new FarviewError(SqlState.undefinedObject, `adapter "${name}" does not exist`, {
+    offset,
+    hint: didYouMean(adapterFor(`${bare}:`) ?? bare, names) ?? `The adapters are ${names.join(', ')}.`,
+  });
+}
+
+function findVirtualSchema(draft: Draft, written: Name): VirtualEntry {
+  const schema = findSchema(draft, written);
+  if (!schema.virtual) throw notVirtual(written);
+  return { ...schema, virtual: schema.virtual };
+}
+
+async function withProperties(
+  draft: Draft,
+  adapterName: string,
+  old: Properties,
+  clauses: readonly PropertyClause[],
+): Promise<Properties> {
+  const adapter = await loadAdapter(adapterName);
+  const properties = { ...old };
+  for (const [i, { name, value, offset }] of clauses.entries()) {
+    checkProperty(adapter, name, value, offset);
+    if (clauses.findIndex((clause) => clause.name === name) !== i) {
+      throw new FarviewError(SqlState.duplicateObject, `property ${name} is given twice`, { offset });
+    }
+    if (value === undefined) delete properties[name];
+    else properties[name] = value;
+  }
+  const { offset } = clauses.find(({ name }) => name === 'CONNECTION_NAME') ?? {};
+  if (properties.CONNECTION_NAME === undefined) {
+    throw new FarviewError(SqlState.invalidOptionName, 'a virtual schema needs the property CONNECTION_NAME', {
+      offset,
+      hint: "Make a connection with CREATE CONNECTION, and name it: WITH CONNECTION_NAME='…'.",
+    });
+  }
+  const connection = findConnection(draft, { name: properties.CONNECTION_NAME, offset });
+  const fitting = adapterFor(connection.address);
+  if (fitting !== adapterName) {
+    throw new FarviewError(
+      SqlState.invalidOptionValue,
+      `connection "${connection.name}" is not one for the ${adapterName} adapter`,
+      {
+        offset,
+        hint: fitting ? `Its address calls for USING ${fitting}.` : ADDRESS_HINT,
+      },
+    );
+  }
+  return { ...properties, CONNECTION_NAME: connection.name };
+}
+
+const among = (names: readonly string[]): ((name: string) => boolean) => {
+  const folded = new Set(names.map((name) => name.toLowerCase()));
+  return (name) => folded.has(name.toLowerCase());
+};
+
+async function describe(
+  run: Execution,
+  { virtual }: VirtualEntry,
+  only: readonly string[] | undefined,
+): Promise<SchemaDescription> {
+  const source = await run.sites.source(siteOf(virtual));
+  const description = await source.describe(virtual.properties, only, run.signal);
+  for (const warning of description.warnings ?? []) run.warn(warning);
+  return description;
+}
+
+function checkTables({ name, virtual }: VirtualEntry, tables: readonly TableDescription[], kept: number): void {
+  const limit = maxTableCount(virtual.properties);
+  if (tables.length + kept > limit) {
+    throw new FarviewError(
+      SqlState.programLimitExceeded,
+      `virtual schema "${name}" would have ${tables.length + kept} tables, but MAX_TABLE_COUNT is ${limit}`,
+      { source: name, hint: 'Raise MAX_TABLE_COUNT, or choose tables with TABLE_FILTER.' },
+    );
+  }
+  const seen = new Set<string>();
+  for (const table of tables) {
+    if (seen.has(table.name)) {
+      throw new FarviewError(
+        SqlState.duplicateTable,
+        `the source of "${name}" has several tables named "${table.name}"`,
+        {
+          source: name,
+          hint: 'Choose one part of the source with SCHEMA_NAME or CATALOG_NAME.',
+        },
+      );
+    }
+    seen.add(table.name);
+  }
+}
+
+function checkRequested(schema: VirtualEntry, requested: readonly Name[], known: readonly string[]): void {
+  const isKnown = among(known);
+  const missing = requested.find(({ name }) => !isKnown(name));
+  if (!missing) return;
+  throw new FarviewError(SqlState.undefinedTable, `the source of "${schema.name}" has no table "${missing.name}"`, {
+    offset: missing.offset,
+    hint: schema.virtual.properties.TABLE_FILTER
+      ? 'It must also be named in TABLE_FILTER.'
+      : didYouMean(missing.name, known),
+  });
+}
+
+/** Reads the source's tables, or just those requested, into the draft. */
+async function readTables(
+  run: Execution,
+  draft: Draft,
+  schema: VirtualEntry,
+  requested?: readonly Name[],
+): Promise<Change[]> {
+  const filter = listProperty(schema.virtual.properties.TABLE_FILTER);
+  const names = requested?.map(({ name }) => name);
+  const { tables, notes } = await describe(run, schema, names?.filter(filter ? among(filter) : Boolean) ?? filter);
+  const existing = [...draft.relationsIn(schema.name).values()].filter((entry) => entry.kind === 'table');
+  const isRead = names ? among(names) : Boolean;
+  const before = new Map(existing.filter(({ name }) => isRead(name)).map((entry) => [entry.name, entry]));
+  const found = tables.map(({ name }) => name);
+  checkTables(schema, tables, existing.length - before.size);
+  if (requested) checkRequested(schema, requested, [...found, ...existing.map(({ name }) => name)]);
+  else {
+    const isFound = among(found);
+    for (const name of filter ?? [])
+      if (!isFound(name)) run.warn(`TABLE_FILTER names "${name}", which the source does not have`);
+    if (!filter && tables.length === 0) run.warn(`the source of "${schema.name}" has no tables`);
+  }
+
+  const refreshed = new Date().toISOString();
+  const after = tables.map((table): TableEntry => {
+    const old = before.get(table.name);
+    const description = withKnownStatistics(table, old?.description);
+    return { ...old, kind: 'table', schema: schema.name, name: table.name, description, refreshed };
+  });
+  const views = dependentViews(draft, [...before.values(), ...after]);
+  const problems = views.map((view) => viewProblem(draft, view, run.statement));
+  for (const entry of before.values()) draft.remove(entry);
+  for (const entry of after) draft.put(entry);
+  draft.put({ ...schema, virtual: { ...schema.virtual, notes, refreshed } });
+
+  const viewChanges = views.flatMap((view, i): Change[] => {
+    const detail = viewProblem(draft, view, run.statement);
+    if (!detail === !problems[i]) return [];
+    if (detail) run.warn(`view ${qualifiedName(view)} no longer works: ${detail}`);
+    return [{ change: detail ? 'view broken' : 'view repaired', table: qualifiedName(view), detail }];
+  });
+  return [
+    ...changesBetween(
+      [...before.values()].map(({ description }) => description),
+      tables,
+    ),
+    ...viewChanges,
+  ];
+}
+
+export async function createVirtualSchema(
+  run: Execution,
+  statement: StatementOf<'createVirtualSchema'>,
+): Promise<Result> {
+  const { schema, ifNotExists } = statement;
+  const adapter = findAdapter(statement.adapter);
+  await run.change(async (draft) => {
+    if (!claimSchemaName(run, schema, ifNotExists)) return;
+    const properties = await withProperties(draft, adapter, {}, statement.properties);
+    await readTables(run, draft, {
+      kind: 'schema',
+      name: schema.name,
+      virtual: { adapter, properties, notes: {}, refreshed: '' },
+    });
+  });
+  return { command: 'CREATE VIRTUAL SCHEMA' };
+}
+
+export async function setProperties(run: Execution, statement: StatementOf<'setProperties'>): Promise<Result> {
+  await run.change(async (draft) => {
+    const { virtual, ...schema } = findVirtualSchema(draft, statement.schema);
+    const properties = await withProperties(draft, virtual.adapter, virtual.properties, statement.properties);
+    const changed = { ...schema, virtual: { ...virtual, properties } };
+    if (statement.properties.some(({ name }) => changesTables(name))) await readTables(run, draft, changed);
+    else draft.put(changed);
+  });
+  return { command: 'ALTER VIRTUAL SCHEMA' };
+}
+
+export async function refresh(run: Execution, { schema, tables }: StatementOf<'refresh'>): Promise<Result> {
+  const changes = await run.change((draft) => readTables(run, draft, findVirtualSchema(draft, schema), tables));
+  return textResult(
+    'ALTER VIRTUAL SCHEMA',
+    ['change', 'table_name', 'column_name', 'detail'],
+    changes.map(({ change, table, column, detail }) => [change, table, column ?? null, detail ?? null]),
+  );
+}

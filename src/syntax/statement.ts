@@ -1,0 +1,95 @@
+import type { Node, RangeVar, SelectStmt, TypeName } from 'libpg-query';
+
+/** A name, with where it was written. */
+export interface Name {
+  readonly name: string;
+  readonly offset: number | undefined;
+}
+
+export type SecretClause = { readonly text: string } | { readonly variable: string };
+
+export interface Credentials {
+  readonly user: string | undefined;
+  readonly secret: SecretClause | undefined;
+}
+
+export interface ConnectionClause extends Credentials {
+  readonly address: string;
+}
+
+/** A property's name is in upper case. A value of `undefined` unsets it. */
+export interface PropertyClause extends Name {
+  readonly value: string | undefined;
+}
+
+export type ImportColumn = (Name & { readonly type: TypeName }) | { readonly like: RangeVar };
+
+export interface ImportStatement {
+  readonly kind: 'import';
+  /** The local table that takes the rows. Without one they are the result. */
+  readonly target: { readonly table: RangeVar; readonly columns: readonly Name[] | undefined } | undefined;
+  readonly columns: readonly ImportColumn[] | undefined;
+  readonly connection: Name | { readonly address: string };
+  readonly credentials: Credentials;
+  readonly from:
+    | { readonly statements: readonly string[] }
+    | { readonly table: readonly Name[]; readonly columns: readonly Name[] | undefined };
+}
+
+export interface ExplainVirtualStatement {
+  readonly kind: 'explainVirtual';
+  readonly query: SelectStmt;
+}
+
+/** The statements that PostgreSQL lacks. */
+export type FarviewStatement =
+  | ImportStatement
+  | ExplainVirtualStatement
+  | {
+      readonly kind: 'createConnection';
+      readonly connection: Name;
+      readonly orReplace: boolean;
+      readonly to: ConnectionClause;
+    }
+  | { readonly kind: 'alterConnection'; readonly connection: Name; readonly to: ConnectionClause }
+  | {
+      readonly kind: 'dropConnection';
+      readonly connection: Name;
+      readonly ifExists: boolean;
+      readonly cascade: boolean;
+    }
+  | { readonly kind: 'renameConnection'; readonly connection: Name; readonly to: Name }
+  | { readonly kind: 'commentOnConnection'; readonly connection: Name; readonly comment: string | undefined }
+  | {
+      readonly kind: 'createVirtualSchema';
+      readonly schema: Name;
+      readonly ifNotExists: boolean;
+      readonly adapter: Name;
+      readonly properties: readonly PropertyClause[];
+    }
+  | { readonly kind: 'setProperties'; readonly schema: Name; readonly properties: readonly PropertyClause[] }
+  | { readonly kind: 'refresh'; readonly schema: Name; readonly tables: readonly Name[] | undefined }
+  | {
+      readonly kind: 'dropVirtualSchema';
+      readonly schema: Name;
+      readonly ifExists: boolean;
+      readonly cascade: boolean;
+    };
+
+export type Statement = FarviewStatement | { readonly kind: 'postgres'; readonly node: Node };
+
+export type EmbeddedStatement = ImportStatement | ExplainVirtualStatement;
+
+export interface ParsedStatement {
+  /** Without its CONTEXT clause. Offsets count from its start. */
+  readonly text: string;
+  readonly statement: Statement;
+  /** Its IMPORT and EXPLAIN VIRTUAL subqueries, inner ones first, by the table names that stand in for them. */
+  readonly embedded: ReadonlyMap<string, EmbeddedStatement>;
+  /** The highest `n` of its `$n`. */
+  readonly parameterCount: number;
+  /** The settings of its CONTEXT clause. */
+  readonly context: readonly (Name & { readonly value: string })[];
+}
+
+export type StatementOf<K extends FarviewStatement['kind']> = Extract<FarviewStatement, { kind: K }>;
