@@ -1,4 +1,5 @@
 import { resultType } from '../functions/resolve.ts';
+import { fingerprint } from '../plan/expr-properties.ts';
 import type { AggregateCall, Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
 import { type Dialect, type Feature, type OrderTerm, refuse, type Sql } from './dialect.ts';
 import { computed, describeCall, type ExpressionWriter, type Scope } from './expression.ts';
@@ -42,6 +43,12 @@ function frameClause(writer: ExpressionWriter, { unit, start, end, exclude }: Fr
     exclude && `EXCLUDE ${exclude.toUpperCase()}`,
   );
 }
+
+const windowKey = ({ partitionBy, orderBy }: WindowCall): string =>
+  JSON.stringify([partitionBy.map(fingerprint), orderBy.map((key) => ({ ...key, expr: fingerprint(key.expr) }))]);
+
+/** Whether two calls partition and order their rows alike. */
+export const sameWindow = (a: WindowCall, b: WindowCall): boolean => windowKey(a) === windowKey(b);
 
 function overClause(writer: ExpressionWriter, call: WindowCall, scope: Scope): string {
   const keys = call.partitionBy

@@ -98,6 +98,8 @@ export interface Dialect {
   readonly features: ReadonlySet<Feature>;
   readonly functions: Readonly<Record<string, Spelling>>;
   readonly aggregates: Readonly<Record<string, (call: AggregateSql) => Spelled>>;
+  /** The site mixes up the partitions of different windows in one SELECT, so each gets a SELECT of its own. */
+  readonly separateWindows?: boolean;
   identifier(name: string): string;
   table(table: Table): string;
   /** Reads a table's column as its Farview type. The result must be NULL where the column is. Default: as it is. */

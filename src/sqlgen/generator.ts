@@ -6,7 +6,7 @@ import { isPassThrough } from '../plan/plan.ts';
 import { outerColumns, outputIds, outputsOf, standsAlone } from '../plan/properties.ts';
 import { required } from '../types/error.ts';
 import { BOOL } from '../types/sql-type.ts';
-import { clauses, need, orderTerms, writeAggregate } from './aggregate.ts';
+import { clauses, need, orderTerms, sameWindow, writeAggregate } from './aggregate.ts';
 import { type Dialect, Refusal, refuse, type Sql } from './dialect.ts';
 import { computed, ExpressionWriter, type Scope, sharedCollation } from './expression.ts';
 import { columnName, conjunction, reference, type Select, SelectPrinter, Stage, selectFrom } from './select.ts';
@@ -392,6 +392,11 @@ export class SqlGenerator {
 
   #window({ input, calls }: P.Window, outer: Scope): Select {
     need(this.#dialect, 'window', 'window functions');
+    const others = this.#dialect.separateWindows ? calls.filter((each) => !sameWindow(each, calls[0] ?? each)) : [];
+    if (others.length > 0) {
+      const first: P.Window = { kind: 'window', input, calls: calls.filter((each) => !others.includes(each)) };
+      return this.#window({ kind: 'window', input: first, calls: others }, outer);
+    }
     const select = this.#rows(input, outer);
     const visible = merge(outer, select.scope);
     // A window with no order of its own follows that of a sorted input, as it does in PostgreSQL.
