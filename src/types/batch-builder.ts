@@ -23,6 +23,7 @@ export class VectorBuilder {
   readonly #values: Value[] = [];
   #validity: Uint8Array | undefined;
   #bytes: Buffer;
+  #view: DataView;
   #used = 0;
 
   constructor(type: SqlType, capacity: number = BATCH_ROWS) {
@@ -32,6 +33,7 @@ export class VectorBuilder {
     this.data = new DataView(new ArrayBuffer(capacity * this.width));
     this.#offsets = new Uint32Array(this.width ? 0 : capacity + 1);
     this.#bytes = Buffer.allocUnsafeSlow(this.width ? 0 : capacity * 16);
+    this.#view = new DataView(this.#bytes.buffer);
   }
 
   /** Bytes of text held so far. */
@@ -56,6 +58,19 @@ export class VectorBuilder {
     }
     this.#used = used;
     this.#offsets[row + 1] = used;
+  }
+
+  /** As `setBytes`, and faster for a decoder that has a view of `source`: short values move four bytes at a time. */
+  setBytesInView(row: number, source: Uint8Array, view: DataView, start: number, end: number): void {
+    let position = start;
+    if (end - start < 2 * SHORT_COPY) {
+      this.#reserve(end - start);
+      const target = this.#view;
+      const shift = this.#used - start;
+      for (; position + 4 <= end; position += 4) target.setInt32(position + shift, view.getInt32(position, true), true);
+      this.#used = position + shift;
+    }
+    this.setBytes(row, source, position, end);
   }
 
   /** Sets a numeric from its units at the type's scale. */
@@ -112,6 +127,7 @@ export class VectorBuilder {
       const grown = Buffer.allocUnsafeSlow(Math.max(this.#bytes.length * 2, this.#used + extra));
       this.#bytes.copy(grown, 0, 0, this.#used);
       this.#bytes = grown;
+      this.#view = new DataView(grown.buffer);
     }
     return this.#bytes;
   }

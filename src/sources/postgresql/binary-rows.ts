@@ -171,12 +171,12 @@ export class BinaryRows implements RowDecoder {
       case 'unknown':
       case 'json':
       case 'bytea':
-        vector.setBytes(row, bytes, start, end);
+        vector.setBytesInView(row, bytes, view, start, end);
         break;
       case 'char': {
         let last = end;
         while (last > start && bytes[last - 1] === SPACE) last--;
-        vector.setBytes(row, bytes, start, last);
+        vector.setBytesInView(row, bytes, view, start, last);
         break;
       }
       case 'date': {
@@ -197,7 +197,7 @@ export class BinaryRows implements RowDecoder {
         break;
       case 'jsonb':
         // A version number comes first.
-        vector.setBytes(row, bytes, start + 1, end);
+        vector.setBytesInView(row, bytes, view, start + 1, end);
         break;
       case 'uuid':
         storeUuid(bytes, start, vector, row);
@@ -209,7 +209,7 @@ export class BinaryRows implements RowDecoder {
         if (!reading.labels?.has(bytes.toString('utf8', start, end))) {
           throw sourceChanged(this.#connection, `column "${reading.column.name}" holds a label that its enum lacked`);
         }
-        vector.setBytes(row, bytes, start, end);
+        vector.setBytesInView(row, bytes, view, start, end);
         break;
       case 'array':
         vector.set(row, this.#array(reading.element as Reading, bytes, view, start, end));

@@ -3,6 +3,7 @@ import { DatabaseError, type Field, type RowDescriptionMessage } from 'pg-protoc
 import { Parser } from 'pg-protocol/dist/parser.js';
 import { connectionLost, sourceFailed } from '../../adapter/source-error.ts';
 import { onAbort } from '../../adapter/wait-queue.ts';
+import { required } from '../../types/error.ts';
 import type { Backend } from './socket.ts';
 
 /** The socket is paused once this much is waiting to be decoded. */
@@ -33,12 +34,12 @@ export class Wire {
   readonly #name: string;
   readonly #backend: Backend;
   readonly #parser = new Parser();
-  #chunks: Buffer[] = [];
+  readonly #chunks: Buffer[] = [];
   #queued = 0;
   #bytes: Buffer = Buffer.alloc(0);
   #view = viewOf(this.#bytes);
   #position = 0;
-  /** How many bytes from `#position` make the next message whole. */
+  /** How many bytes from `#position` the next message is known to need. */
   #needed = HEADER_BYTES;
   /** ReadyForQuery messages still to come. */
   #awaited = 0;
@@ -97,7 +98,7 @@ export class Wire {
         this.#needed = size;
         return false;
       }
-      this.#needed = 0;
+      this.#needed = HEADER_BYTES;
       this.#position = start + size;
       const type = bytes[start];
       if (type !== COPY_DATA && type !== DATA_ROW) this.#control(bytes.subarray(start, start + size), receiver);
@@ -181,19 +182,30 @@ export class Wire {
   }
 
   #hasMessage(): boolean {
-    return this.#bytes.length - this.#position + this.#queued >= Math.max(this.#needed, HEADER_BYTES);
+    return this.#bytes.length - this.#position + this.#queued >= this.#needed;
   }
 
+  /** Moves on to the next chunk. Only a message that straddles chunks is copied. */
   #refill(): void {
-    const rest = this.#bytes.subarray(this.#position);
-    const exhausted = rest.length < Math.max(this.#needed, HEADER_BYTES);
-    if (!exhausted || !this.#hasMessage()) return;
-    this.#bytes = Buffer.concat([rest, ...this.#chunks]);
-    this.#view = viewOf(this.#bytes);
-    this.#chunks = [];
-    this.#queued = 0;
+    const parts = this.#position < this.#bytes.length ? [this.#bytes.subarray(this.#position)] : [];
+    let missing = this.#needed - (this.#bytes.length - this.#position);
+    if (missing <= 0 || missing > this.#queued) return;
+    while (missing > 0) {
+      const chunk = required(this.#chunks.shift());
+      const part = parts.length === 0 ? chunk : chunk.subarray(0, missing);
+      if (part.length < chunk.length) this.#chunks.unshift(chunk.subarray(part.length));
+      parts.push(part);
+      missing -= part.length;
+      this.#queued -= part.length;
+    }
+    this.#decodeFrom(parts.length === 1 ? required(parts[0]) : Buffer.concat(parts));
+    if (this.#queued < READ_AHEAD_BYTES) this.#backend.socket.resume();
+  }
+
+  #decodeFrom(bytes: Buffer): void {
+    this.#bytes = bytes;
+    this.#view = viewOf(bytes);
     this.#position = 0;
-    this.#backend.socket.resume();
   }
 
   #discard(): void {
@@ -212,11 +224,7 @@ export class Wire {
       this.#answered = true;
       this.#status = message.toString('latin1', HEADER_BYTES);
       // An idle connection must not hold on to the last rows that it read.
-      if (--this.#awaited === 0) {
-        this.#bytes = Buffer.from(this.#bytes.subarray(this.#position));
-        this.#view = viewOf(this.#bytes);
-        this.#position = 0;
-      }
+      if (--this.#awaited === 0) this.#decodeFrom(Buffer.from(this.#bytes.subarray(this.#position)));
     } else if (type === DESCRIPTION || type === ERROR) {
       const parsed = this.#parse(message);
       if (!(parsed instanceof DatabaseError)) receiver.fields?.((parsed as RowDescriptionMessage).fields);
