@@ -53,8 +53,28 @@ export interface RequestColumn {
   readonly source?: TableColumn | undefined;
 }
 
+/** What work costs at a source, in microseconds. Only the proportions matter, and only to the choice of plan. */
+export interface SourceCosts {
+  /** Reading one row in a scan. */
+  readonly scanRow: number;
+  /** Finding one row through an index. */
+  readonly seekRow: number;
+  /** Passing one row through a join, an aggregate or a sort. */
+  readonly processRow: number;
+  /** Sending one value to Farview, beside its bytes. */
+  readonly transferValue: number;
+  readonly transferByte: number;
+  /** Taking one key of a key set. */
+  readonly key: number;
+  readonly roundTrip: number;
+  /** The most keys in one set. Zero means that the source is sent none. */
+  readonly maxKeys: number;
+}
+
 /** Decides what a site can run, for one statement. It contacts nothing. */
 export interface FragmentPlanner {
+  /** Where the source differs from a database server nearby. */
+  readonly costs?: Partial<SourceCosts> | undefined;
   /** Asked of many overlapping subtrees, so it should remember. A bare scan must be exact. */
   judge(fragment: Relation): Verdict;
   /** Only called for a fragment that `judge` accepted. */

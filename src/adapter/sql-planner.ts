@@ -1,11 +1,12 @@
 import { type Dialect, Refusal } from '../sqlgen/dialect.ts';
 import { SqlGenerator } from '../sqlgen/generator.ts';
-import type { FragmentPlanner } from './adapter.ts';
+import type { FragmentPlanner, SourceCosts } from './adapter.ts';
 
 /** The planner of any source that speaks SQL: it can run what can be written exactly in its dialect. */
-export function sqlPlanner(dialect: Dialect): FragmentPlanner {
+export function sqlPlanner(dialect: Dialect, costs?: Partial<SourceCosts>): FragmentPlanner {
   const trial = new SqlGenerator(dialect);
   return {
+    costs,
     judge(fragment) {
       try {
         return { exactness: trial.statement(fragment).superset ? 'superset' : 'exact' };

@@ -1,4 +1,4 @@
-import type { Expr } from '../plan/expr.ts';
+import { type Expr, literal } from '../plan/expr.ts';
 import {
   BOOL,
   computedNumeric,
@@ -34,9 +34,10 @@ const SUMS: readonly (readonly [SqlType, SqlType | typeof numericSum])[] = [
 
 /** An average is a sum over a count. Every site then rounds it alike, and it can be computed in parts. */
 const average = (type: SqlType, summedAs: SqlType, divisor: SqlType): FunctionDefinition =>
-  aggregateMacro('avg', [type], ([x]: [Expr], b) =>
-    b.call('/', b.aggregate('sum', [b.cast(x, summedAs)]), b.cast(b.aggregate('count', [x]), divisor)),
-  );
+  aggregateMacro('avg', [type], ([x]: [Expr], b) => {
+    const sum = b.aggregate('sum', [b.cast(x, summedAs)]);
+    return b.call('/', sum, b.cast(b.call('nullif', b.aggregate('count', [x]), literal(0n, INT8)), divisor));
+  });
 
 const RANKING = { windowOnly: true, neverNull: true };
 const COUNTING = { neverNull: true, combinedBy: 'sum' };

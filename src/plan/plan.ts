@@ -39,6 +39,9 @@ export interface Import {
 export interface Remote {
   readonly kind: 'remote';
   readonly fragment: number;
+  readonly site: Site;
+  /** What the source runs. It is not an input: traversals stop here. */
+  readonly plan: Plan;
   readonly columns: readonly Column[];
 }
 

@@ -1,0 +1,202 @@
+import { estimate } from '../optimize/estimate.ts';
+import { type Reducer, remotesOf } from '../optimize/key-passing.ts';
+import { whyLocal } from '../optimize/placement.ts';
+import { describeExpr, describeNode } from '../plan/describe.ts';
+import type { Plan, Relation, Remote } from '../plan/plan.ts';
+import type { Site } from '../plan/table.ts';
+import { inputsOf, nodesOf } from '../plan/traverse.ts';
+import { quoteIdentifier, quoteString } from '../sqlgen/spelling.ts';
+import { required } from '../types/error.ts';
+import { arrayOf, type SqlType, TEXT, typeName } from '../types/sql-type.ts';
+import type { QueryContext } from './context.ts';
+import { prepareRun, rowsOf } from './query.ts';
+import { requestFor } from './request.ts';
+import type { Run } from './run.ts';
+
+export interface ExplainOptions {
+  readonly analyze: boolean;
+  /** Shows long requests whole. */
+  readonly verbose: boolean;
+  /** Shows estimates. */
+  readonly costs: boolean;
+  readonly format: 'text' | 'json';
+}
+
+interface KeySetReport {
+  readonly Column: string;
+  readonly 'From Requests': readonly number[];
+  readonly 'Plan Keys': number | undefined;
+  readonly 'Actual Keys': number | undefined;
+  readonly Sent: boolean | undefined;
+}
+
+/** A node of EXPLAIN's tree, under the names that FORMAT JSON gives. Times are milliseconds. */
+interface NodeReport {
+  readonly 'Node Type': string;
+  readonly Detail?: string | undefined;
+  readonly 'Plan Rows'?: number | undefined;
+  readonly 'Not Pushed'?: string | undefined;
+  readonly 'Request Id'?: number;
+  readonly Request?: string;
+  readonly 'Key Sets'?: readonly KeySetReport[];
+  readonly Outcome?: string;
+  readonly 'Actual Rows'?: number;
+  readonly 'Actual Bytes'?: number;
+  readonly 'Start Time'?: number;
+  readonly 'First Row Time'?: number | undefined;
+  readonly 'Total Time'?: number;
+  readonly Plans?: readonly NodeReport[];
+}
+
+const millis = (value: number): number => Math.round(value * 1000) / 1000;
+
+async function reportRemote(
+  remote: Remote,
+  run: Run,
+  { analyze, costs }: ExplainOptions,
+): Promise<Partial<NodeReport>> {
+  const trace = required(run.traces.get(remote.fragment));
+  const keySet = (reducer: Reducer): KeySetReport => {
+    const actual = trace.keySets.find((each) => each.reducer === reducer);
+    return {
+      Column: describeExpr(reducer.target),
+      'From Requests': remotesOf(reducer.source.plan).map(({ fragment }) => fragment),
+      'Plan Keys': costs ? Math.round(reducer.estimatedKeys) : undefined,
+      'Actual Keys': actual?.keys,
+      Sent: actual?.sent,
+    };
+  };
+  const { started, firstRow, ended } = trace;
+  return {
+    'Request Id': remote.fragment,
+    Request: trace.statement ?? (await requestFor(remote, run.planning)).statement,
+    'Key Sets': (run.plan.reducers.get(remote.fragment) ?? []).map(keySet),
+    ...(analyze && { Outcome: trace.how }),
+    ...(started !== undefined && {
+      'Actual Rows': trace.rows,
+      'Actual Bytes': trace.bytes,
+      'Start Time': millis(started),
+      'First Row Time': firstRow === undefined ? undefined : millis(firstRow - started),
+      'Total Time': millis((ended ?? started) - started),
+    }),
+  };
+}
+
+async function report(node: Plan, run: Run, options: ExplainOptions): Promise<NodeReport> {
+  const [title, detail] = describeNode(node);
+  const head = {
+    'Node Type': title,
+    Detail: detail || undefined,
+    'Plan Rows': options.costs ? Math.round(estimate(node).rows) : undefined,
+  };
+  if (node.kind === 'remote') return { ...head, ...(await reportRemote(node, run, options)) };
+  return {
+    ...head,
+    'Not Pushed': whyLocal(node, run.planning),
+    Plans: await Promise.all(inputsOf(node).map((input) => report(input, run, options))),
+  };
+}
+
+const OUTCOMES: Readonly<Record<string, string>> = {
+  'not run': 'never sent',
+  shared: 'answered by an equal request',
+  skipped: 'not sent, since a key set was empty',
+  'in place': 'read in place by the local engine',
+};
+
+function keySetLine(set: KeySetReport): string {
+  const from = set['From Requests'].length > 0 ? `request ${set['From Requests'].join(', ')}` : 'local rows';
+  const planned = set['Plan Keys'] === undefined ? '' : `  (keys=${set['Plan Keys']})`;
+  return `Keys: ${set.Column} from ${from}${planned}${set.Sent === undefined ? '' : `  ${set['Actual Keys']} found, ${set.Sent ? 'sent' : 'not sent'}`}`;
+}
+
+function actualLine(node: NodeReport): string | undefined {
+  if (node['Total Time'] === undefined) return node.Outcome && `Actual: ${OUTCOMES[node.Outcome]}`;
+  const first = node['First Row Time'] === undefined ? '' : ` first row=${node['First Row Time']} ms`;
+  return `Actual: rows=${node['Actual Rows']} bytes=${node['Actual Bytes']} start=${node['Start Time']} ms${first} total=${node['Total Time']} ms`;
+}
+
+/** A long run of values, such as a key set, is cut to its first few. */
+const abridged = (request: string): string =>
+  request.replace(/((?:[^,()\s]{1,64}, ?){8})(?:[^,()\s]{1,64}, ?){20,}/g, '$1…');
+
+function lines(node: NodeReport, indent: string, verbose: boolean): string[] {
+  const id = node['Request Id'] === undefined ? '' : ` ${node['Request Id']}`;
+  const rows = node['Plan Rows'] === undefined ? '' : `  (rows=${node['Plan Rows']})`;
+  const inner = indent === '' ? '  ' : `${indent}      `;
+  const notes = [
+    node['Not Pushed'] && `Not pushed: ${node['Not Pushed']}`,
+    node.Request && `Request: ${verbose ? node.Request : abridged(node.Request)}`,
+    ...(node['Key Sets'] ?? []).map(keySetLine),
+    actualLine(node),
+  ];
+  return [
+    `${indent && `${indent}->  `}${node['Node Type']}${id}${node.Detail ? `: ${node.Detail}` : ''}${rows}`,
+    ...notes.flatMap((note) => (note ? [inner + note] : [])),
+    ...(node.Plans ?? []).flatMap((input) => lines(input, inner, verbose)),
+  ];
+}
+
+/** The rows of EXPLAIN. Without ANALYZE, no source is contacted. */
+export async function explainQuery(query: Relation, context: QueryContext, options: ExplainOptions): Promise<string[]> {
+  const began = performance.now();
+  const run = await prepareRun(query, context);
+  const planned = performance.now();
+  let rows = 0;
+  if (options.analyze) for await (const { length } of rowsOf(run)) rows += length;
+  const totals = options.analyze && {
+    'Planning Time': millis(planned - began),
+    'Execution Time': millis(performance.now() - planned),
+  };
+  const root = await report(run.plan.plan, run, options);
+  if (options.format === 'json')
+    return [JSON.stringify([{ Plan: root, ...(totals && { Rows: rows, ...totals }) }], undefined, 2)];
+  const summary = totals
+    ? [`Rows: ${rows}`, ...Object.entries(totals).map(([name, time]) => `${name}: ${time} ms`)]
+    : [];
+  return [...lines(root, '', options.verbose), ...summary];
+}
+
+export interface PushdownRequest {
+  readonly site: Site;
+  /** A typed IMPORT that gives the rows of the request. */
+  readonly sql: string;
+  readonly json: string;
+  readonly tables: string[];
+}
+
+/** An enum has no name in Farview's SQL. */
+const importType = (type: SqlType): SqlType =>
+  type.kind === 'enum' ? TEXT : type.kind === 'array' ? arrayOf(importType(type.element)) : type;
+
+/** The requests that a query would send, without the key sets that might narrow them. */
+export async function pushdownRequests(query: Relation, context: QueryContext): Promise<PushdownRequest[]> {
+  const { plan, planning } = await prepareRun(query, context);
+  return Promise.all(
+    remotesOf(plan.plan).map(async (remote) => {
+      const { site } = remote;
+      const { statement, columns: requested } = await requestFor(remote, planning);
+      const columns = requested.map(({ name, type }) => ({ name, type: typeName(importType(type)) }));
+      // A request for the number of rows alone selects the constant 1.
+      const into = columns.map(({ type }, i) => `c${i + 1} ${type}`).join(', ') || 'c1 integer';
+      const connection = /^[a-z_][a-z0-9_]*$/.test(site.connection)
+        ? site.connection
+        : quoteIdentifier(site.connection);
+      const tables = [
+        ...new Set(nodesOf(remote.plan).flatMap((node) => (node.kind === 'scan' ? [node.table.name] : []))),
+      ];
+      return {
+        site,
+        sql: `IMPORT INTO (${into}) FROM JDBC AT ${connection} STATEMENT ${quoteString(statement)}`,
+        json: JSON.stringify({
+          adapter: site.adapter,
+          connection: site.connection,
+          involvedTables: tables,
+          statement,
+          columns,
+        }),
+        tables,
+      };
+    }),
+  );
+}

@@ -1,0 +1,272 @@
+import { setMaxListeners } from 'node:events';
+import type { SourceRequest } from '../adapter/adapter.ts';
+import { call } from '../functions/build.ts';
+import { localDialect } from '../local/dialect.ts';
+import { inlineRelation } from '../local/relation.ts';
+import { FragmentCost, type Reducer, remotesOf } from '../optimize/key-passing.ts';
+import { narrowFragment, type PhysicalPlan } from '../optimize/optimize.ts';
+import { judge, type Planning } from '../optimize/planning.ts';
+import { narrowed } from '../optimize/simplify.ts';
+import { type Expr, literal, newColumn } from '../plan/expr.ts';
+import { distinct, filter, type Plan, project, type Relation, type Remote } from '../plan/plan.ts';
+import { Refusal } from '../sqlgen/dialect.ts';
+import { type RemoteRelation, SqlGenerator } from '../sqlgen/generator.ts';
+import { type Batch, batchBytes, valueReader } from '../types/batch.ts';
+import { FarviewError, required, SqlState } from '../types/error.ts';
+import { BOOL, INT8, isInteger, type SqlType } from '../types/sql-type.ts';
+import type { Value } from '../types/value.ts';
+import type { QueryContext } from './context.ts';
+import { requestedColumns, requestFor } from './request.ts';
+import { SourceSessions } from './source-sessions.ts';
+import type { FragmentTrace } from './trace.ts';
+
+export type Landed = Awaited<ReturnType<QueryContext['engine']['land']>>;
+
+/** One execution of a plan. Each fragment is read at most once, as soon as something asks for it and its keys are in. */
+export class Run {
+  readonly plan: PhysicalPlan;
+  readonly planning: Planning;
+  readonly traces: ReadonlyMap<number, FragmentTrace>;
+  /** Aborts when the statement is cancelled, when any part fails, and when the run ends. */
+  readonly signal: AbortSignal;
+  readonly #context: QueryContext;
+  readonly #stop = new AbortController();
+  readonly #sessions = new SourceSessions();
+  readonly #relations = new Map<number, Promise<RemoteRelation>>();
+  readonly #byRequest = new Map<string, Promise<Landed>>();
+  readonly #keySets = new Map<Plan, Map<Expr, { readonly most: number; readonly values: Promise<Value[]> }>>();
+  readonly #readers = new Map<number, AbortController>();
+  readonly #began = performance.now();
+  readonly #cancel = (): void => this.#stop.abort(this.#context.signal.reason);
+
+  constructor(plan: PhysicalPlan, planning: Planning, context: QueryContext) {
+    this.plan = plan;
+    this.planning = planning;
+    this.#context = context;
+    this.signal = this.#stop.signal;
+    // Every request and local query of the run listens.
+    setMaxListeners(0, this.signal);
+    this.signal.addEventListener('abort', () => {
+      for (const reader of this.#readers.values()) reader.abort(this.signal.reason);
+    });
+    this.traces = new Map(
+      remotesOf(plan.plan).map(({ fragment }) => [fragment, { how: 'not run', keySets: [], rows: 0, bytes: 0 }]),
+    );
+  }
+
+  async start(): Promise<void> {
+    const { signal, sites } = this.#context;
+    signal.throwIfAborted();
+    signal.addEventListener('abort', this.#cancel);
+    await this.#sessions.open(remotesOf(this.plan.plan), sites, this.signal);
+  }
+
+  /** Stops all other work of the run. Returns the error to report: the first, which caused the others. */
+  fail(error: unknown): unknown {
+    this.#stop.abort(error);
+    return this.signal.reason;
+  }
+
+  /** Stops streamed fragments whose rows are no longer wanted. With a cause, the whole run has failed. */
+  interrupt(remotes: readonly Remote[], cause?: unknown): void {
+    if (cause !== undefined) this.fail(cause);
+    for (const { fragment } of remotes) this.#readers.get(fragment)?.abort(ENDED);
+  }
+
+  /** Stops what still runs, at the sources too, and frees what has landed. */
+  async end(): Promise<void> {
+    this.#context.signal.removeEventListener('abort', this.#cancel);
+    this.#stop.abort(ENDED);
+    await Promise.allSettled(this.#relations.values());
+    await Promise.allSettled([
+      this.#sessions.close(),
+      ...[...this.#byRequest.values()].map(async (landed) => (await landed).drop()),
+    ]);
+  }
+
+  /** Whether the local engine reads the fragment where it lies. */
+  isInPlace(remote: Remote): boolean {
+    return this.#sessions.of(remote).inline !== undefined;
+  }
+
+  /** The fragment's rows straight from its source, with the columns of `requestedColumns`. */
+  async *stream(remote: Remote): AsyncGenerator<Batch> {
+    const reader = new AbortController();
+    this.#readers.set(remote.fragment, reader);
+    try {
+      const request = await this.#request(remote);
+      this.signal.throwIfAborted();
+      if (request) yield* this.#read(remote, request, reader.signal);
+    } finally {
+      this.#sessions.done(remote);
+    }
+  }
+
+  land(types: readonly SqlType[], batches: AsyncIterable<Batch> | Iterable<Batch>): Promise<Landed> {
+    return this.#context.engine.land(types, batches, this.signal);
+  }
+
+  /** Makes the fragments available to the local engine, all at once. */
+  async relations(remotes: readonly Remote[]): Promise<Map<number, RemoteRelation>> {
+    const pending = remotes.map(async (remote) => {
+      const relation = this.#relations.get(remote.fragment) ?? this.#relation(remote);
+      this.#relations.set(remote.fragment, relation);
+      return [remote.fragment, await relation] as const;
+    });
+    return new Map(await Promise.all(pending));
+  }
+
+  /** Runs a plan in the local engine. `given` holds fragments that the caller has landed itself. */
+  async *local(relation: Relation, given: ReadonlyMap<number, RemoteRelation> = new Map()): AsyncGenerator<Batch> {
+    const landed = await this.relations(remotesOf(relation.plan).filter(({ fragment }) => !given.has(fragment)));
+    const find = (remote: Remote): RemoteRelation => {
+      const whole = required(given.get(remote.fragment) ?? landed.get(remote.fragment));
+      const positions = remote.columns.map((column) =>
+        requestedColumns(remote).findIndex(({ id }) => id === column.id),
+      );
+      return { from: whole.from, columns: (alias) => whole.columns(alias).filter((_, i) => positions.includes(i)) };
+    };
+    const { sql, columns } = writeLocal(relation, find);
+    yield* this.#context.engine.query(
+      sql,
+      columns.map(({ type }) => type),
+      this.signal,
+    );
+  }
+
+  async #relation(remote: Remote): Promise<RemoteRelation> {
+    const trace = this.#trace(remote);
+    try {
+      const types = requestedColumns(remote).map(({ type }) => type);
+      const request = await this.#request(remote);
+      const session = this.#sessions.of(remote);
+      if (request && session.inline && !request.passThrough) {
+        trace.how = 'in place';
+        return inlineRelation(await session.inline(request, this.signal), types);
+      }
+      const key = JSON.stringify([remote.site.id, request?.statement, types]);
+      if (request && this.#byRequest.has(key)) trace.how = 'shared';
+      const landed =
+        this.#byRequest.get(key) ?? this.land(types, request ? this.#read(remote, request, this.signal) : []);
+      this.#byRequest.set(key, landed);
+      return await landed;
+    } catch (error) {
+      throw this.fail(error);
+    } finally {
+      this.#sessions.done(remote);
+    }
+  }
+
+  async *#read(remote: Remote, request: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch> {
+    const trace = this.#trace(remote);
+    const now = (): number => performance.now() - this.#began;
+    trace.how = 'read';
+    trace.started = now();
+    try {
+      for await (const batch of this.#sessions.of(remote).read(request, signal)) {
+        trace.firstRow ??= now();
+        trace.rows += batch.length;
+        trace.bytes += batchBytes(batch);
+        this.#report();
+        yield batch;
+      }
+    } finally {
+      trace.ended = now();
+      this.#report();
+    }
+  }
+
+  /** The fragment's request, narrowed by the key sets that turn out to pay. There is none if one of them is empty. */
+  async #request(remote: Remote): Promise<SourceRequest | undefined> {
+    const trace = this.#trace(remote);
+    const reducers = this.plan.reducers.get(remote.fragment) ?? [];
+    let { plan } = remote;
+    if (reducers.length > 0) {
+      const cost = new FragmentCost(remote, this.planning);
+      const offers = await Promise.all(
+        reducers.map(async (reducer) => {
+          const values = await this.#keys(reducer, cost.maxKeys(reducer));
+          return { reducer, values, keys: values.length };
+        }),
+      );
+      const empty = offers.some(({ keys }) => keys === 0);
+      const sent = (empty ? [] : cost.choose(offers).chosen).filter(({ reducer, values }) => {
+        const narrower = narrowFragment({ ...remote, plan }, membership(reducer, values), this.planning);
+        if (judge(narrower, this.planning).exactness === 'no') return false;
+        plan = narrower;
+        return true;
+      });
+      trace.keySets = offers.map((offer) => ({ reducer: offer.reducer, keys: offer.keys, sent: sent.includes(offer) }));
+      if (empty) {
+        trace.how = 'skipped';
+        return undefined;
+      }
+    }
+    const request = await requestFor({ ...remote, plan }, this.planning);
+    trace.statement = request.statement;
+    return request;
+  }
+
+  /** The distinct keys of a reducer, in order, which an index likes. It stops at one more than `most`. */
+  #keys({ source: { plan, expr } }: Reducer, most: number): Promise<Value[]> {
+    const known = this.#keySets.get(plan)?.get(expr);
+    if (known && known.most >= most) return known.values;
+    const key = newColumn('key', expr.type);
+    const all = distinct(filter(project(plan, [{ column: key, expr }]), [call('is not null', key)]), [key]);
+    const some: Plan = { kind: 'limit', input: all, count: literal(BigInt(most + 1), INT8), offset: undefined };
+    const sorted: Plan = { kind: 'sort', input: some, keys: [{ expr: key, descending: false, nullsFirst: false }] };
+    const values = firstColumn(this.local({ plan: sorted, columns: [key] }));
+    this.#keySets.set(plan, (this.#keySets.get(plan) ?? new Map()).set(expr, { most, values }));
+    return values;
+  }
+
+  #trace({ fragment }: Remote): FragmentTrace {
+    return required(this.traces.get(fragment));
+  }
+
+  #report(): void {
+    const { onProgress } = this.#context;
+    if (!onProgress) return;
+    const traces = [...this.traces.values()];
+    onProgress({
+      rowsRead: traces.reduce((sum, { rows }) => sum + rows, 0),
+      bytesRead: traces.reduce((sum, { bytes }) => sum + bytes, 0),
+      requestsDone: traces.filter(({ how, ended }) => how !== 'not run' && (how !== 'read' || ended !== undefined))
+        .length,
+      requests: traces.length,
+    });
+  }
+}
+
+const ENDED = new FarviewError(SqlState.queryCanceled, 'the query has ended');
+
+function writeLocal(
+  relation: Relation,
+  find: (remote: Remote) => RemoteRelation,
+): ReturnType<SqlGenerator['statement']> {
+  try {
+    return new SqlGenerator(localDialect, find).statement(relation);
+  } catch (error) {
+    throw error instanceof Refusal
+      ? new FarviewError(SqlState.featureNotSupported, `cannot run this query locally: ${error.reason}`)
+      : error;
+  }
+}
+
+async function firstColumn(batches: AsyncIterable<Batch>): Promise<Value[]> {
+  const values: Value[] = [];
+  for await (const { length, columns } of batches) {
+    const read = valueReader(required(columns[0]));
+    for (let row = 0; row < length; row++) values.push(read(row));
+  }
+  return values;
+}
+
+/** Integers of different widths are compared as they are, so keys may need the target's width, or lie beyond it. */
+function membership({ source, target }: Reducer, keys: readonly Value[]): Expr[] {
+  const converts = isInteger(target.type) && target.type.kind !== source.expr.type.kind;
+  const values = converts
+    ? keys.map((key) => narrowed(key, source.expr.type, target.type)).filter((key) => key !== undefined)
+    : keys;
+  return values.length > 0 ? [{ kind: 'in', arg: target, values, type: BOOL }] : [];
+}

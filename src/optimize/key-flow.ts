@@ -1,0 +1,142 @@
+import { type Expr, readsOnly, substitute } from '../plan/expr.ts';
+import { isNullWhenNull, isVolatile, mayFail, splitEquality } from '../plan/expr-properties.ts';
+import type { Apply, Join, Plan, Remote } from '../plan/plan.ts';
+import { hasVolatile, idsOf, outputIds, standsAlone } from '../plan/properties.ts';
+import { nodesOf, somePlan } from '../plan/traverse.ts';
+import { required } from '../types/error.ts';
+import type { TypeKind } from '../types/sql-type.ts';
+import { partitionColumns } from './rules/filter.ts';
+import { definitionsOf } from './rules/project.ts';
+
+/** The values of an expression over a local plan. */
+export interface KeySource {
+  readonly plan: Plan;
+  readonly expr: Expr;
+}
+
+export interface KeyTarget {
+  readonly remote: Remote;
+  readonly expr: Expr;
+}
+
+/** A fragment's rows matter only where `target` is among the values of any one of `sources`. The narrowest come first. */
+export interface KeyFlow {
+  readonly target: KeyTarget;
+  readonly sources: readonly KeySource[];
+}
+
+/** Types whose equal values are written alike. Floats, intervals and JSON are not among them. */
+const KEY_TYPES: ReadonlySet<TypeKind> = new Set([
+  'int2',
+  'int4',
+  'int8',
+  'numeric',
+  'text',
+  'char',
+  'enum',
+  'uuid',
+  'date',
+  'timestamp',
+  'timestamptz',
+  'bytea',
+] as const);
+
+/** The expressions on `to` that a join's conditions equate with `expr`. */
+function equals(expr: Expr, { conditions }: Join, from: Plan, to: Plan): Expr[] {
+  return conditions.flatMap((test) => {
+    const [a, b] = splitEquality(test, outputIds(from), outputIds(to)) ?? [];
+    return b?.kind === 'column' && a?.kind === 'column' && expr.kind === 'column' && a.id === expr.id ? [b] : [];
+  });
+}
+
+/** Where `expr` comes from, one node down. A value that is not NULL above is also a value of each of these. */
+function origins(plan: Plan, expr: Expr): KeySource[] {
+  switch (plan.kind) {
+    case 'filter':
+    case 'sort':
+    case 'limit':
+    case 'window':
+      return readsOnly(expr, outputIds(plan.input)) ? [{ plan: plan.input, expr }] : [];
+    case 'aggregate':
+      return !plan.groupingSets && plan.keys.length > 0 && readsOnly(expr, idsOf(plan.keys))
+        ? [{ plan: plan.input, expr }]
+        : [];
+    case 'project': {
+      const defined = substitute(expr, definitionsOf(plan));
+      return isVolatile(defined) || mayFail(defined) ? [] : [{ plan: plan.input, expr: defined }];
+    }
+    case 'join':
+    case 'apply':
+      return [plan.left, plan.right].flatMap((side, i): KeySource[] => {
+        const padded = plan.type === 'full' || (i === 1 && plan.type === 'left');
+        if (
+          !readsOnly(expr, outputIds(side)) ||
+          (padded && !isNullWhenNull(expr, outputIds(side))) ||
+          (i === 1 && plan.kind === 'apply')
+        )
+          return [];
+        const other = i === 0 ? plan.right : plan.left;
+        const partners =
+          plan.kind === 'join' && (plan.type === 'inner' || plan.type === 'semi')
+            ? equals(expr, plan, side, other)
+            : [];
+        return [{ plan: side, expr }, ...partners.map((partner) => ({ plan: other, expr: partner }))];
+      });
+    default:
+      return [];
+  }
+}
+
+/** Computing it a second time gives the same rows. */
+export const isRepeatable = (plan: Plan): boolean =>
+  !hasVolatile(plan) &&
+  !somePlan(
+    plan,
+    (node) =>
+      node.kind === 'limit' ||
+      node.kind === 'window' ||
+      (node.kind === 'aggregate' && node.calls.some(({ fn }) => fn.ordered || fn.name === 'any_value')),
+  );
+
+function sourcesOf(source: KeySource): KeySource[] {
+  const deeper = origins(source.plan, source.expr).flatMap(sourcesOf);
+  return standsAlone(source.plan) && isRepeatable(source.plan) ? [source, ...deeper] : deeper;
+}
+
+/** The fragments from which rows can be dropped by their value of `expr`, changing only result rows with that value or NULL. */
+function targetsOf(plan: Plan, expr: Expr): KeyTarget[] {
+  if (plan.kind === 'remote') return plan.plan.kind === 'import' ? [] : [{ remote: plan, expr }];
+  if (plan.kind === 'limit' || (plan.kind === 'window' && !readsOnly(expr, partitionColumns(plan)))) return [];
+  if (plan.kind === 'join' && plan.type === 'full') return [];
+  if (plan.kind === 'setOperation') {
+    return plan.branches.flatMap((branch) =>
+      targetsOf(
+        branch.plan,
+        substitute(expr, new Map(plan.columns.map(({ id }, i) => [id, required(branch.columns[i])]))),
+      ),
+    );
+  }
+  return origins(plan, expr).flatMap((origin) => targetsOf(origin.plan, origin.expr));
+}
+
+function flowsOf(node: Join | Apply): KeyFlow[] {
+  // A right row that matches nothing is of no use, except to a full join, and to `any`, where its NULL counts.
+  if (node.type === 'full' || node.type === 'any') return [];
+  const flow = (from: Plan, key: Expr, to: Plan, probe: Expr): KeyFlow[] => {
+    const sources = sourcesOf({ plan: from, expr: key });
+    return targetsOf(to, probe).map((target) => ({ target, sources }));
+  };
+  return node.conditions.flatMap((test) => {
+    const [left, right] = splitEquality(test, outputIds(node.left), outputIds(node.right)) ?? [];
+    if (!left || !right || !KEY_TYPES.has(left.type.kind) || isVolatile(test)) return [];
+    const backwards = node.kind === 'join' && (node.type === 'inner' || node.type === 'semi') && !mayFail(left);
+    return [
+      ...(mayFail(test) ? [] : flow(node.left, left, node.right, right)),
+      ...(backwards && !mayFail(test) ? flow(node.right, right, node.left, left) : []),
+    ];
+  });
+}
+
+/** Every way in which the keys found in one part of a placed plan can narrow a fragment in another. */
+export const keyFlows = (plan: Plan): KeyFlow[] =>
+  nodesOf(plan).flatMap((node) => (node.kind === 'join' || node.kind === 'apply' ? flowsOf(node) : []));

@@ -1,0 +1,207 @@
+import { call, cast, findAggregate } from '../functions/build.ts';
+import {
+  type Column,
+  type ColumnId,
+  columnsOf,
+  type Expr,
+  literal,
+  newColumn,
+  readsAny,
+  readsOnly,
+  substitute,
+} from '../plan/expr.ts';
+import { distinctExprs, isNullWhenNull, isVolatile, mayFail } from '../plan/expr-properties.ts';
+import {
+  type Aggregate,
+  type AggregateCall,
+  type Assignment,
+  aggregateCall,
+  distinct,
+  type Join,
+  type Plan,
+  passThrough,
+  project,
+} from '../plan/plan.ts';
+import { emitsRight, outputIds, outputsOf } from '../plan/properties.ts';
+import { exprsOf, mapExprs, mapInputs } from '../plan/traverse.ts';
+import { required } from '../types/error.ts';
+import { INT8 } from '../types/sql-type.ts';
+import { estimate } from './estimate.ts';
+import { isPushable, type Planning, sitesOf } from './planning.ts';
+import { definitionsOf, inlined, inlinesWell } from './rules/project.ts';
+
+/** Grouping costs the source about as much as sending the rows would, so it must remove most of them. */
+const WORTHWHILE_REDUCTION = 2.5;
+
+function pays(partial: Aggregate, planning: Planning): boolean {
+  const forced = planning.switch('enable_partial_aggregation') === 'force';
+  return (
+    (forced || estimate(partial).rows * WORTHWHILE_REDUCTION <= estimate(partial.input).rows) &&
+    isPushable(partial, planning)
+  );
+}
+
+const isDivisible = ({ calls }: Aggregate): boolean =>
+  calls.every(({ fn, distinct }) => fn.combinedBy !== undefined && (!distinct || fn.ignoresDuplicates));
+
+const partOf = (whole: AggregateCall): AggregateCall => ({
+  ...whole,
+  column: newColumn(whole.column.name, whole.column.type),
+});
+
+/** Finishes an aggregate from `parts`, one for each of its calls. A count of no parts is 0, not NULL. */
+function combined(node: Aggregate, input: Plan, parts: readonly Expr[]): Plan {
+  const calls = node.calls.map(({ fn, column }, i) => {
+    const args = [required(parts[i])];
+    const combiner = findAggregate(required(fn.combinedBy), args);
+    return aggregateCall(newColumn(column.name, combiner.type), combiner.fn, args);
+  });
+  const results = node.calls.map(({ fn, column }, i): Assignment => {
+    const total = required(calls[i]).column;
+    const expr = total.type.kind === column.type.kind ? total : cast(total, column.type);
+    return { column, expr: fn.neverNull ? call('coalesce', expr, literal(0n, INT8)) : expr };
+  });
+  return project({ ...node, input, calls }, [...node.keys.map(passThrough), ...results]);
+}
+
+/** Each branch of a union is aggregated at its own source. */
+function belowUnion(node: Aggregate, planning: Planning): Plan | undefined {
+  const above = node.input.kind === 'project' ? node.input : undefined;
+  const union = above?.input ?? node.input;
+  if (union.kind !== 'setOperation' || union.operator !== 'union') return undefined;
+  const definitions = above ? definitionsOf(above) : new Map<ColumnId, Expr>();
+  const branches = union.branches.map(({ plan, columns }) => {
+    const mapping = new Map(union.columns.map(({ id }, i) => [id, required(columns[i])]));
+    const restate = (expr: Expr): Expr => substitute(substitute(expr, definitions), mapping);
+    const keys = node.keys.map((key): Assignment => ({ column: newColumn(key.name, key.type), expr: restate(key) }));
+    const input = project(plan, [...outputsOf(plan).map(passThrough), ...keys]);
+    const partial = mapExprs(
+      { kind: 'aggregate', input, keys: keys.map(({ column }) => column), calls: node.calls.map(partOf) },
+      restate,
+    ) as Aggregate;
+    return { plan: partial, columns: outputsOf(partial) };
+  });
+  const improved = branches.map(({ plan, columns }) => ({ plan: aggregateEarly(plan, planning), columns }));
+  if (!branches.some(({ plan }, i) => pays(plan, planning) || improved[i]?.plan !== plan)) return undefined;
+  const keys = node.keys.map((key) => newColumn(key.name, key.type));
+  const parts = node.calls.map((each) => partOf(each).column);
+  const merged: Plan = { ...union, branches: improved, columns: [...keys, ...parts] };
+  return combined(
+    node,
+    project(merged, [
+      ...node.keys.map((column, i) => ({ column, expr: required(keys[i]) })),
+      ...parts.map(passThrough),
+    ]),
+    parts,
+  );
+}
+
+/** A fragment-to-be somewhere below the local joins. */
+interface Candidate {
+  readonly plan: Plan;
+  /** The columns that the joins and filters above it read. */
+  readonly read: readonly ColumnId[];
+  /** An outer join may put NULLs in the place of its rows. */
+  readonly padded: boolean;
+  replace(plan: Plan): Plan;
+}
+
+function candidates(plan: Plan, planning: Planning): Candidate[] {
+  if (isPushable(plan, planning)) return [{ plan, read: [], padded: false, replace: (replacement) => replacement }];
+  if ((plan.kind !== 'join' && plan.kind !== 'filter') || plan.conditions.some(isVolatile)) return [];
+  const read = plan.conditions.flatMap((test) => [...columnsOf(test)]);
+  const inputs =
+    plan.kind === 'filter'
+      ? [plan.input]
+      : plan.type === 'full'
+        ? []
+        : emitsRight(plan)
+          ? [plan.left, plan.right]
+          : [plan.left];
+  return inputs.flatMap((input, i) =>
+    candidates(input, planning).map((inner) => ({
+      plan: inner.plan,
+      read: [...inner.read, ...read],
+      padded: inner.padded || (i === 1 && plan.kind === 'join' && plan.type === 'left'),
+      replace: (replacement: Plan) => mapInputs(plan, (each) => (each === input ? inner.replace(replacement) : each)),
+    })),
+  );
+}
+
+/**
+ * Groups one side of a join by all that is read of it above. Rows of one group meet the same partners, so their
+ * partial result is repeated by the join exactly as each of them would have been.
+ */
+function belowJoin(original: Aggregate, planning: Planning): Plan | undefined {
+  const above = original.input.kind === 'project' ? original.input : undefined;
+  const node = above ? inlined(original, above) : original;
+  const keyExprs = node.keys.map((key) => (above && definitionsOf(above).get(key.id)) ?? key);
+  const operands = exprsOf(node);
+  if (operands.some(mayFail)) return undefined;
+  const options = candidates(above?.input ?? node.input, planning).flatMap((candidate) => {
+    const ids = outputIds(candidate.plan);
+    const skipsPadding = ({ args, filter }: AggregateCall): boolean =>
+      (args.length === 0 && !filter) || args.some((arg) => isNullWhenNull(arg, ids));
+    if (!operands.every((expr) => readsOnly(expr, ids)) || (candidate.padded && !node.calls.every(skipsPadding)))
+      return [];
+    const computedThere = (expr: Expr): boolean =>
+      expr.kind !== 'column' &&
+      readsOnly(expr, ids) &&
+      readsAny(expr, ids) &&
+      !mayFail(expr) &&
+      (!candidate.padded || isNullWhenNull(expr, ids));
+    const early = keyExprs.map((expr): Assignment | undefined =>
+      computedThere(expr) ? { column: newColumn('key', expr.type), expr } : undefined,
+    );
+    const late = keyExprs.map((expr, i) => early[i]?.column ?? expr);
+    const input = project(candidate.plan, [
+      ...outputsOf(candidate.plan).map(passThrough),
+      ...early.filter((each) => each !== undefined),
+    ]);
+    const needed = new Set([...candidate.read, ...late.flatMap((expr) => [...columnsOf(expr)])]);
+    const partial: Aggregate = {
+      kind: 'aggregate',
+      input,
+      keys: outputsOf(input).filter(({ id }) => needed.has(id)),
+      calls: node.calls.map(partOf),
+    };
+    // Without keys there would be one row even for no input.
+    return partial.keys.length > 0 && pays(partial, planning) ? [{ candidate, partial, late }] : [];
+  });
+  const saving = ({ partial }: (typeof options)[number]): number =>
+    estimate(partial.input).rows - estimate(partial).rows;
+  const [best] = options.sort((a, b) => saving(b) - saving(a));
+  if (!best) return undefined;
+  const { candidate, partial, late } = best;
+  const parts = partial.calls.map(
+    ({ column, args }): Expr =>
+      candidate.padded && args.length === 0 ? call('coalesce', column, literal(1n, INT8)) : column,
+  );
+  const keys = node.keys.map((column, i) => ({ column, expr: required(late[i]) }));
+  return combined(
+    node,
+    project(candidate.replace(partial), [...keys, ...partial.calls.map(({ column }) => passThrough(column))]),
+    parts,
+  );
+}
+
+/** A semi or anti join asks only whether a match exists, so the source need send each value once. */
+function withDistinctRight(node: Join, planning: Planning): Plan {
+  const read = new Set(node.conditions.flatMap((test) => [...columnsOf(test)]));
+  const keys: Column[] = distinctExprs(outputsOf(node.right).filter(({ id }) => read.has(id)));
+  if (keys.length === 0)
+    return { ...node, right: { kind: 'limit', input: node.right, count: literal(1n, INT8), offset: undefined } };
+  const right = distinct(node.right, keys);
+  return pays(right, planning) ? { ...node, right } : node;
+}
+
+/** Moves as much of each aggregate that spans sources as it can into one of them. */
+export function aggregateEarly(plan: Plan, planning: Planning): Plan {
+  if (sitesOf(plan).size === 0 || isPushable(plan, planning)) return plan;
+  const node = mapInputs(plan, (input) => aggregateEarly(input, planning));
+  if (node.kind === 'join' && !emitsRight(node) && !node.conditions.some(isVolatile))
+    return withDistinctRight(node, planning);
+  if (node.kind !== 'aggregate' || !isDivisible(node) || exprsOf(node).some(isVolatile)) return node;
+  if (node.input.kind === 'project' && !inlinesWell(node.input, [...node.keys, ...exprsOf(node)])) return node;
+  return belowUnion(node, planning) ?? belowJoin(node, planning) ?? node;
+}

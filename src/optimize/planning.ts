@@ -1,0 +1,48 @@
+import type { FragmentPlanner, SourceCosts, Verdict } from '../adapter/adapter.ts';
+import type { Plan } from '../plan/plan.ts';
+import { derived, outputsOf, standsAlone } from '../plan/properties.ts';
+import type { Site } from '../plan/table.ts';
+import { inputsOf } from '../plan/traverse.ts';
+import type { Switch, SwitchValue } from './switches.ts';
+
+/** What the optimizer knows beside the plan. */
+export interface Planning {
+  readonly pushdown: boolean;
+  switch(name: Switch): SwitchValue;
+  planner(site: Site): FragmentPlanner;
+  costs(site: Site): SourceCosts;
+}
+
+/** The key of the local engine among a plan's sites. */
+export const LOCAL = '';
+
+/** The sites whose data a plan reads, by id. Constants belong to none. */
+export const sitesOf: (plan: Plan) => ReadonlyMap<string, Site | undefined> = derived((plan) => {
+  if (plan.kind === 'scan' || plan.kind === 'import') {
+    const site = plan.kind === 'scan' ? plan.table.site : plan.site;
+    return new Map([[site?.id ?? LOCAL, site]]);
+  }
+  if (plan.kind === 'remote') return new Map([[LOCAL, undefined]]);
+  const [first, ...others] = inputsOf(plan).map(sitesOf);
+  return first && others.length === 0 ? first : new Map([...(first ?? []), ...others.flatMap((sites) => [...sites])]);
+});
+
+/** The source that holds all of a plan's data, if one does. */
+export function soleSite(plan: Plan): Site | undefined {
+  const sites = sitesOf(plan);
+  return sites.size === 1 ? sites.values().next().value : undefined;
+}
+
+const no = (reason: string): Verdict => ({ exactness: 'no', reason });
+
+/** Whether a source can run the whole of `plan`. */
+export function judge(plan: Plan, planning: Planning): Verdict {
+  const site = soleSite(plan);
+  if (!site) return no('it does not read one source alone');
+  if (plan.kind === 'scan') return { exactness: 'exact' };
+  if (!planning.pushdown) return no('pushdown is off');
+  if (!standsAlone(plan)) return no('it depends on rows that are computed locally');
+  return planning.planner(site).judge({ plan, columns: outputsOf(plan) });
+}
+
+export const isPushable = (plan: Plan, planning: Planning): boolean => judge(plan, planning).exactness === 'exact';

@@ -1,0 +1,15 @@
+/** The settings that turn one optimization off, with what each governs. No answer depends on them. */
+export const OPTIMIZER_SWITCHES = {
+  enable_decorrelation: 'Turn correlated subqueries that span sources into joins.',
+  enable_derived_filters: 'Derive filters through equalities and from OR conditions.',
+  enable_join_removal: 'Drop joins that keys prove needless.',
+  enable_join_grouping: 'Regroup joins so that tables of one source are joined there.',
+  enable_partial_aggregation: 'Aggregate at a source, below joins and unions that span sources.',
+  enable_key_passing: 'Send the join keys found in one source to another.',
+  enable_streaming: 'Return rows of a local join while its largest input is still arriving.',
+} as const;
+
+export type Switch = keyof typeof OPTIMIZER_SWITCHES;
+
+/** `force` applies an optimization wherever it is valid, whatever its estimated cost. */
+export type SwitchValue = 'on' | 'off' | 'force';
