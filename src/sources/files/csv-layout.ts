@@ -11,6 +11,7 @@ export interface CsvHead {
   readonly rows: readonly (readonly string[])[];
   /** The columns whose header is blank. */
   readonly unnamed: readonly string[];
+  readonly text: string;
 }
 
 type Row = readonly string[];
@@ -145,7 +146,8 @@ export async function readLayout(
     allQuoted: quote !== '' && table.every(isQuoted),
     spaced: first.length > 1 && first.slice(1).every((cell) => cell.startsWith(' ')),
     irregular: false,
+    blankRows: false,
   };
   const unnamed = hasHeader ? names.filter((_, i) => isBlank(first[i] ?? '')) : [];
-  return { layout, rows: hasHeader ? below : [first, ...below], unnamed };
+  return { layout, rows: hasHeader ? below : [first, ...below], unnamed, text: head };
 }

@@ -29,12 +29,15 @@ const grouped = (separator: string): string =>
 
 function decimal(mark: string, separator: string): Reading {
   const amount = `(?:(?:${WHOLE}|${grouped(separator)})(?:[${mark}]\\d+)?|[${mark}]\\d+)`;
-  const dropped = quoteString(`[${separator}${SPACERS}+]`);
+  const dropped = quoteString(`[${separator}${SPACERS}+)]`);
+  const fraction = `(?:${WHOLE}|${grouped(separator)})[${mark}]\\d+`;
+  // Accounts write a negative amount in brackets, or with the sign last.
+  const signed = (text: string): string => `regexp_replace(${text}, '^[(\u2212](.*)|^(.*)-$', '-\\1\\2')`;
   return {
     noun: 'a number',
-    pattern: `${INTEGER}|[-\u2212]?${amount}|\\+${WHOLE}[${mark}]\\d+`,
+    pattern: `${INTEGER}|[-\u2212]?${amount}|\\+${fraction}|\\(${fraction}\\)|${fraction}-`,
     assumes: { property: 'CSV_DECIMAL_MARK', value: mark },
-    prepare: (text) => `replace(replace(regexp_replace(${text}, ${dropped}, '', 'g'), '\u2212', '-'), ',', '.')`,
+    prepare: (text) => `replace(regexp_replace(${signed(text)}, ${dropped}, '', 'g'), ',', '.')`,
   };
 }
 
@@ -121,4 +124,6 @@ const MATCHERS = new Map(Object.values(READINGS).map((reading) => [reading, new 
 
 export const matches = (reading: Reading, text: string): boolean => MATCHERS.get(reading)?.test(text.trim()) ?? false;
 export const looksTyped = (text: string): boolean => [...MATCHERS.keys()].some((reading) => matches(reading, text));
+export const hasUnit = (text: string): boolean =>
+  /^-?(\p{Sc} ?-?\d[\d.,' ]*|\d[\d.,' ]*(\s?[\p{Sc}%]|\s\p{L}{1,3}))$/u.test(text.trim());
 export const prepared = (reading: Reading, text: string): string => reading.prepare?.(text) ?? text;

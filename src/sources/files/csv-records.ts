@@ -25,8 +25,8 @@ export const extent = (cells: readonly string[]): number => cells.findLastIndex(
 export const malformed = (message: string, hint: string): FarviewError =>
   new FarviewError(SqlState.badFileFormat, message, { hint });
 
-export const wrongEncoding = (encoding: string): FarviewError =>
-  new FarviewError(SqlState.characterNotInRepertoire, `it is not ${encoding.toUpperCase()} text`, {
+export const wrongEncoding = (encoding: string, because = ''): FarviewError =>
+  new FarviewError(SqlState.characterNotInRepertoire, `${because}it is not ${encoding.toUpperCase()} text`, {
     hint: "Set CSV_ENCODING to the file's encoding ('utf-8', 'utf-16' or 'latin-1'), or save the file as UTF-8.",
   });
 
@@ -41,7 +41,7 @@ async function* textOf(file: StoredFile, encoding: string): AsyncGenerator<strin
   };
   for await (const bytes of isGzip(file) ? pipeline(file.open(), createGunzip(), () => {}) : file.open()) {
     const text = decode(bytes);
-    if (text.includes('\0')) throw wrongEncoding(encoding);
+    if (text.includes('\0')) throw wrongEncoding(encoding, 'it holds NUL bytes, so ');
     yield text;
   }
   yield decode();
@@ -77,6 +77,25 @@ export function headRecords(head: string, syntax: Syntax): CsvRecord[] {
   const options = { ...parserOptions(syntax), to: HEAD_RECORDS, skip_records_with_error: true };
   const rows = parseText(closeUp(head, syntax), options) as unknown as { record: string[]; raw: string }[];
   return rows.map(({ record, raw }) => ({ cells: record, raw }));
+}
+
+/** A layout for the engine's lenient reader, to which CRLF is two line ends. */
+export function lenientLayout(head: string, layout: CsvLayout): CsvLayout {
+  const above = headRecords(head, layout).filter(({ cells }, i) => i < layout.skip && extent(cells) > 0);
+  const split = headRecords(head.replaceAll('\r', '\n'), layout);
+  const ends = split.flatMap(({ cells }, i) => (extent(cells) > 0 ? [i + 1] : []));
+  return { ...layout, irregular: true, skip: ends[above.length - 1] ?? 0 };
+}
+
+/** Where lines end in CRLF, the engine drops whatever character follows a lone CR. */
+export async function hasLoneReturn(file: StoredFile, encoding: string, signal: AbortSignal): Promise<boolean> {
+  let last = '';
+  for await (const text of textOf(file, encoding)) {
+    signal.throwIfAborted();
+    if (/\r[^\n]/.test(last + text)) return true;
+    last = text.slice(-1);
+  }
+  return false;
 }
 
 export interface Audit {

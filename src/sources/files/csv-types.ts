@@ -1,7 +1,7 @@
 import { storageType } from '../../local/dialect.ts';
 import type { TableColumn } from '../../plan/table.ts';
 import { quoteIdentifier, quoteString } from '../../sqlgen/spelling.ts';
-import { MAX_PRECISION, numeric, type SqlType, TEXT } from '../../types/sql-type.ts';
+import { INT8, MAX_PRECISION, numeric, type SqlType, TEXT } from '../../types/sql-type.ts';
 import type { CsvOptions } from './csv-options.ts';
 import { matches, prepared, READINGS, type Reading } from './csv-readings.ts';
 import { trimmed } from './scan.ts';
@@ -75,6 +75,7 @@ function fitsOf(contest: Contest, measured: Measured): Fit[] {
     if (probe.greatest && measured(probe.greatest) === measured(probe.least)) return [];
     if (reading.type) return [{ name, reading, type: reading.type }];
     const [whole = 0, scale = 0] = [probe.whole, probe.scale].map((sql) => Math.max(0, Number(measured(sql ?? ''))));
+    if (scale === 0 && whole <= 18) return [{ name, reading, type: INT8 }];
     // Room for more whole digits than the file has keeps the type the same as the file grows.
     const precision = whole + scale <= 18 ? 18 : MAX_PRECISION;
     return whole + scale <= MAX_PRECISION ? [{ name, reading, type: numeric(precision, scale) }] : [];
@@ -110,7 +111,7 @@ function nearMiss(contest: Contest, measured: Measured): string | undefined {
   const example = measured(best.probe.misfit) ?? '';
   if (values === 0 || misfits * 2 > values || /^(0\d+|\+\d+)$/.test(example)) return undefined;
   if (misfits === 0) return `its numbers need more than ${MAX_PRECISION} digits`;
-  return `${misfits} of its ${values} values, such as "${example.slice(0, 60)}", ${misfits === 1 ? 'is' : 'are'} not ${best.reading.noun}; if that marks a missing value, list it in CSV_NULL`;
+  return `${misfits} of its ${values} values, such as "${example.slice(0, 60)}", ${misfits === 1 ? 'is' : 'are'} not ${best.reading.noun}; correct the file, or list the marks of missing values in CSV_NULL`;
 }
 
 /** Chooses each column's type. A column that could be read in two ways follows the others, or else stays text. */

@@ -19,7 +19,11 @@ const filesDialect: Dialect = {
       return `CAST(CASE WHEN ${text} IS NOT NULL THEN ${raise(SqlState.numericValueOutOfRange, notes.unreadable)} END AS ${storage})`;
     }
     const reading = READINGS[String(notes?.reading)];
-    if (reading) return `CAST(${prepared(reading, trimmed(text))} AS ${storage})`;
+    if (reading) {
+      const careful = `CAST(${prepared(reading, trimmed(text))} AS ${storage})`;
+      // Trimming costs more than the cast, and few values need it.
+      return reading.prepare ? careful : `coalesce(TRY_CAST(${text} AS ${storage}), ${careful})`;
+    }
     return nativeType === undefined ? text : conversionOf(nativeType, notes?.wholeMicros === true).apply(text);
   },
 };

@@ -42,7 +42,7 @@ export interface InferenceContext {
 }
 
 /** What a format's reader finds out about a table's files. */
-export interface Inferred extends Pick<Scan, 'parts' | 'blankWhen'> {
+export interface Inferred extends Pick<Scan, 'parts'> {
   readonly columns: readonly TableColumn[];
   readonly rowCount: number;
 }

@@ -147,5 +147,5 @@ export const inferParquet: Infer = async (files, blank, { ask, warn }) => {
       statistics: statistics(name, type),
     };
   });
-  return { parts: [{ locations, layout }], columns, rowCount: Number(measured('count(*)')), blankWhen: [] };
+  return { parts: [{ locations, layout }], columns, rowCount: Number(measured('count(*)')) };
 };

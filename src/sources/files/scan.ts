@@ -20,6 +20,8 @@ export interface CsvLayout {
   readonly spaced: boolean;
   /** Line ends are mixed or rows are ragged. The engine then checks nothing, so the file was checked beforehand. */
   readonly irregular: boolean;
+  /** Some rows hold nothing, and are to be left out. */
+  readonly blankRows: boolean;
 }
 
 export interface ParquetLayout {
@@ -46,8 +48,6 @@ export interface Scan {
   readonly parts: readonly ScanPart[];
   /** Columns whose values are in the names of subfolders, as in `year=2024`. */
   readonly partitionKeys: readonly string[];
-  /** A row in which all of these are blank is no row. Empty if the files have no such rows. */
-  readonly blankWhen: readonly string[];
 }
 
 const PATH_COLUMN = 'farview file';
@@ -69,8 +69,8 @@ export const pathList = (locations: readonly string[]): string => `[${locations.
 /** CSV text without the spaces around it, or NULL if that leaves nothing. */
 export const trimmed = (text: string): string => `nullif(trim(${text}), '')`;
 
-export const isBlankRow = (names: readonly string[]): string =>
-  `${trimmed(`concat(${names.map(quoteIdentifier).join(', ')})`)} IS NULL`;
+export const holdsSomething = (names: readonly string[]): string =>
+  `trim(concat(${names.map(quoteIdentifier).join(', ')})) <> ''`;
 
 function csvOptions(layout: CsvLayout): (string | false)[] {
   return [
@@ -79,9 +79,8 @@ function csvOptions(layout: CsvLayout): (string | false)[] {
     `delim = ${quoteString(layout.delimiter)}, quote = ${quoteString(layout.quote)}, escape = ${quoteString(layout.escape)}`,
     `compression = '${layout.gzip ? 'gzip' : 'none'}'`,
     layout.encoding !== 'utf-8' && `encoding = ${quoteString(layout.encoding)}`,
-    layout.nulls.length > 0 && `nullstr = [${['', ...layout.nulls].map(quoteString).join(', ')}]`,
     !layout.allQuoted && 'allow_quoted_nulls = false',
-    layout.irregular && 'strict_mode = false, null_padding = true, parallel = false',
+    layout.irregular && `strict_mode = false, null_padding = true, parallel = false, new_line = '\\n'`,
     `columns = {${layout.names.map((name) => `${quoteString(name)}: 'VARCHAR'`).join(', ')}}`,
   ];
 }
@@ -102,6 +101,15 @@ export function reader({ locations, layout }: ScanPart, withPath = false): strin
   return `read_${layout.format}(${args.filter(Boolean).join(', ')})`;
 }
 
+function csvItems({ names, nulls, spaced }: CsvLayout): string[] {
+  if (!spaced && nulls.length === 0) return ['*'];
+  return names.map(quoteIdentifier).map((name) => {
+    const value = spaced ? trimmed(name) : name;
+    const marks = nulls.map(quoteString).join(', ');
+    return `${marks ? `CASE WHEN trim(${name}) NOT IN (${marks}) THEN ${value} END` : value} AS ${name}`;
+  });
+}
+
 function partitionValue(root: string, key: string): string {
   const below = `substr("${PATH_COLUMN}", ${Array.from(root).length + 1})`;
   const value = `split_part(split_part(${below}, ${quoteString(`/${key}=`)}, 2), '/', 1)`;
@@ -112,19 +120,16 @@ function partitionValue(root: string, key: string): string {
  * A FROM item with a table's columns as the files hold them. Its inner alias records which state of the files it was
  * made for, so that the statement can be checked against them whenever and however it comes to be run.
  */
-export function scanSql({ entry, version, root, parts, partitionKeys, blankWhen }: Scan): string {
+export function scanSql({ entry, version, root, parts, partitionKeys }: Scan): string {
   const alias = quoteIdentifier(`${entry} at version ${version}`);
   const selects = parts.map((part) => {
     const { layout } = part;
-    const own =
-      layout.format === 'csv' && layout.spaced
-        ? layout.names.map(quoteIdentifier).map((name) => `${trimmed(name)} AS ${name}`)
-        : ['*'];
-    const items = [...own, ...partitionKeys.map((key) => partitionValue(root, key))];
-    return `SELECT ${items.join(', ')} FROM ${reader(part, partitionKeys.length > 0)} AS ${alias}`;
+    const csv = layout.format === 'csv' ? layout : undefined;
+    const items = [...(csv ? csvItems(csv) : ['*']), ...partitionKeys.map((key) => partitionValue(root, key))];
+    const where = csv?.blankRows ? ` WHERE ${holdsSomething(csv.names)}` : '';
+    return `SELECT ${items.join(', ')} FROM ${reader(part, partitionKeys.length > 0)} AS ${alias}${where}`;
   });
-  const rows = `(${selects.join(' UNION ALL BY NAME ')})`;
-  return blankWhen.length > 0 ? `(SELECT * FROM ${rows} WHERE NOT (${isBlankRow(blankWhen)}))` : rows;
+  return `(${selects.join(' UNION ALL BY NAME ')})`;
 }
 
 /** The entries that a statement scans, each with the version that it expects. */

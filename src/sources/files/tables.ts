@@ -45,7 +45,7 @@ async function describeTable(root: string, dataset: Dataset, context: InferenceC
   const [format, other] = new Set(files.map(({ key }) => required(formatOf(key))));
   if (other) throw new UnlikeFiles('some are Parquet and some are CSV');
   const partitions = partitionColumns(files);
-  const blank: Scan = { entry, version: versionOf(files), root, parts: [], partitionKeys: [], blankWhen: [] };
+  const blank: Scan = { entry, version: versionOf(files), root, parts: [], partitionKeys: [] };
   const { columns, rowCount, ...reading } = await INFERENCE[required(format)](files, blank, context);
   // Some writers also keep the partition columns in the files.
   const added = partitions.filter((key) => !columns.some((own) => own.name.toLowerCase() === key.name.toLowerCase()));

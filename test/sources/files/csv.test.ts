@@ -63,6 +63,21 @@ describe('a file as people save it reads like the clean one', () => {
   });
 });
 
+test.each([
+  ['\n', '2,y\r\n'],
+  ['\n', '2,"y"\r\n'],
+  ['\n', '2,y\r'],
+  ['\r\n', '2,y\n'],
+  ['\r\n', '2,"y"\n'],
+  ['\r\n', '2,y\r'],
+  ['\r', '2,y\n'],
+  ['\r', '2,y\r\n'],
+  ['\n', ' \n,\n2,y,\n'],
+])('lines that end in %j, and %j far down', async (end, odd) => {
+  const { rows } = await read(`a,b${end}${`1,x${end}`.repeat(3000)}${odd}3,z${end}`);
+  expect([rows.length, ...rows.slice(-3).map(String)]).toEqual([3002, '1,x', '2,y', '3,z']);
+});
+
 describe('types', () => {
   const column = async (values, properties = {}, delimiter = '|') => {
     const content = [`k${delimiter}v`, ...values.map((value) => `x${delimiter}${value}`)].join('\n');
@@ -78,7 +93,8 @@ describe('types', () => {
     [['9223372036854775808'], 'numeric(38,0)', ['9223372036854775808']],
     [['0.10000000000000000001', '-3'], 'numeric(38,20)', ['0.10000000000000000001', '-3.00000000000000000000']],
     [['1.234'], 'numeric(18,3)', ['1.234']],
-    [['1 234', '\u22125'], 'numeric(18,0)', ['1234', '-5']],
+    [['1 234', '\u22125'], 'bigint', ['1234', '-5']],
+    [['(1,200.50)', '3.25-', '4'], 'numeric(18,2)', ['-1200.50', '-3.25', '4.00']],
     [['1e-07', '2.5', 'NaN'], 'double precision', ['1e-07', '2.5', 'NaN']],
     [['TRUE', 'false'], 'boolean', ['t', 'f']],
     [['t', 'f'], 'boolean', ['t', 'f']],
@@ -111,6 +127,10 @@ describe('types', () => {
     expect((await column([value], properties, ';')).slice(1)).toEqual([[settled]]);
   });
 
+  test('numbers with units stay text, and are pointed out', async () => {
+    expect(await column(['$5', '6 kg'])).toEqual(['text', ['$5', '6 kg'], expect.stringContaining('carry a unit')]);
+  });
+
   test('one column settles another', async () => {
     const { rows, warnings } = await read('a;b;c;d\n01/02/2024;01/13/2024;1.234;0,5\n');
     expect([rows, warnings]).toEqual([[['2024-01-02', '2024-01-13', '1234', '0.5']], []]);
@@ -126,6 +146,7 @@ describe('types', () => {
 
   test('properties name NULLs and switch inference off', async () => {
     expect(await column(['1', 'NA', '-'], { CSV_NULL: 'NA, -' })).toEqual(['bigint', ['1', null, null]]);
+    expect((await read('v\n1\nNA\n', { CSV_NULL: 'NA' })).rows).toEqual([['1'], [null]]);
     expect(await column(['1.50'], { CSV_INFER_TYPES: 'false' })).toEqual(['text', ['1.50']]);
   });
 });
@@ -163,6 +184,8 @@ describe('a file that cannot be read is an error with a remedy', () => {
     ['a,b\n1,2,5\n2,3,5\n', /line 2 has 3 fields/, /quotes/],
     ['a,b\n1,x\n2,"y"z\n', /line 3 has text after a closing quote/, /CSV_QUOTE/],
     ['a,b\n1,x\n2,"y\n3,z\n', /quote in line 3 is never closed/, /CSV_QUOTE/],
+    [`${deep}2,"y\n3,z\n`, /quote in line 100002 is never closed/, /CSV_QUOTE/],
+    [`${deep}2,y,z\n`, /line 100002 has 3 fields/, /quotes/],
     ['a;b,c\nx;y,z\n', /both "," and ";"/, /CSV_DELIMITER/],
     ['', /no rows/, /UNREADABLE_FILES/],
   ])('%#', async (content, message, hint) => {
@@ -185,11 +208,11 @@ describe('a file that cannot be read is an error with a remedy', () => {
 
 test('any text comes back as it was written', async () => {
   const text = fc.string({ unit: fc.constantFrom(...'a é😀",;\t|\n\r\\#'), maxLength: 6 });
-  const ending = fc.constantFrom('\n', '\r\n');
+  const ending = fc.constantFrom('\n', '\r\n', '\r', '\n\n', '\r\n\r\n', '\r\r\n');
   const rows = fc.array(fc.tuple(text, text, ending), { minLength: 1, maxLength: 5 });
   await fc.assert(
     fc.asyncProperty(rows, fc.constantFrom(',', ';', '\t'), ending, async (written, delimiter, first) => {
-      const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
+      const quoted = (cell) => (/^[^\s",;|]+$/.test(cell) ? cell : `"${cell.replaceAll('"', '""')}"`);
       const lines = written.map(([a, b, end], i) => [i, quoted(a), quoted(b)].join(delimiter) + end);
       const { rows: actual } = await read(['k', 'a', 'b'].join(delimiter) + first + lines.join(''));
       expect(actual).toEqual(written.map(([a, b], i) => [String(i), a, b]));
