@@ -27,6 +27,11 @@ const COMMON_PROPERTIES: Readonly<Record<string, CommonRule>> = {
     keepsTables: true,
     check: checkCapabilityNames,
   },
+  EXPORT_KEYS: {
+    description: "Whether the schema's values may be sent to another source as join keys.",
+    values: ['true', 'false'],
+    keepsTables: true,
+  },
   MAX_TABLE_COUNT: {
     description: 'The most tables that a refresh may find.',
     keepsTables: true,

@@ -1,3 +1,4 @@
+import { OPTIMIZER_SWITCHES } from '../optimize/switches.ts';
 import { nameOf } from '../syntax/parse.ts';
 import { tokenize } from '../syntax/tokens.ts';
 import { didYouMean, FarviewError, SqlState } from '../types/error.ts';
@@ -96,6 +97,12 @@ export const SETTINGS: readonly Setting[] = [
   },
   { name: 'TimeZone', initial: UTC, description: 'The zone in which times are read and shown.', read: readTimeZone },
   { name: 'pushdown', initial: 'on', description: 'Whether sources are given more to do than a scan.', ...SWITCH },
+  ...Object.entries(OPTIMIZER_SWITCHES).map(([name, description]) => ({
+    name,
+    description,
+    initial: 'on',
+    ...oneOf('on', 'off', 'force'),
+  })),
   { name: 'statement_timeout', initial: '0', description: 'How long a statement may run.', ...DURATION },
   { name: 'application_name', initial: '', description: "The client's name for itself.", ...ANY },
   { name: 'default_transaction_read_only', initial: 'off', description: 'Whether writes are refused.', ...SWITCH },
