@@ -7,19 +7,19 @@ import { required } from '../types/error.ts';
 import type { QueryContext } from './context.ts';
 
 /** Loads the adapters that a plan needs, after which planning is synchronous. No source is contacted. */
-export async function planningFor(plan: Plan, { sites, setting }: QueryContext): Promise<Planning> {
+export async function planningFor(plan: Plan, context: QueryContext): Promise<Planning> {
   const used = [...sitesOf(plan).values()].filter((site) => site !== undefined);
   const planners = new Map(
     await Promise.all(
       used.map(
         async (site) =>
-          [site.id, withholding(await sites.planner(site), site.properties.EXCLUDED_CAPABILITIES)] as const,
+          [site.id, withholding(await context.sites.planner(site), site.properties.EXCLUDED_CAPABILITIES)] as const,
       ),
     ),
   );
   return {
-    pushdown: setting('pushdown') !== 'off',
-    switch: (name) => (setting(name) ?? 'on') as SwitchValue,
+    pushdown: context.setting('pushdown') !== 'off',
+    switch: (name) => (context.setting(name) ?? 'on') as SwitchValue,
     planner: ({ id }) => required(planners.get(id)),
     costs: ({ id }) => ({ ...DEFAULT_COSTS, ...planners.get(id)?.costs }),
   };

@@ -28,12 +28,15 @@ const filesDialect: Dialect = {
   },
 };
 
+/** The engine reads files where they lie, and narrows them by join keys on its own. */
+const IN_PLACE = { scanRow: 0.01, processRow: 0.01, transferValue: 0, transferByte: 0, maxKeys: 0 };
+
 /**
  * A call back into Farview is numbered by the process that spelled it, so a request with one could not be pasted
  * into another. Such work stays local, which costs nothing: the engine runs both parts as one query.
  */
 export function filesPlanner(): FragmentPlanner {
-  const planner = sqlPlanner(filesDialect);
+  const planner = sqlPlanner(filesDialect, IN_PLACE);
   const trial = new SqlGenerator(filesDialect);
   return {
     ...planner,
