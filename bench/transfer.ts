@@ -4,13 +4,11 @@ import { finished } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
-import { open } from '../src/index.ts';
+import { type Database, open } from '../src/index.ts';
 import { postgresClient } from '../test/servers/client.ts';
 import type { Deployment } from './deployment.ts';
 import { setupScript } from './engines/farview.ts';
 import { startTable } from './table.ts';
-
-type Farview = Awaited<ReturnType<typeof open>>;
 
 /** One of Farview's figures, beside what it is judged by. */
 interface Figure {
@@ -38,7 +36,7 @@ async function bestOf(runs: number, work: (stop: () => void) => unknown): Promis
   return best;
 }
 
-async function scan(db: Farview, source: pg.Client, columns: readonly string[], rows: number): Promise<Figure> {
+async function scan(db: Database, source: pg.Client, columns: readonly string[], rows: number): Promise<Figure> {
   const copy = `COPY (SELECT ${columns} FROM lineitem) TO STDOUT (FORMAT binary)`;
   const baseline = await bestOf(3, () => finished(source.query(copyTo(copy)).resume()));
 
@@ -58,7 +56,7 @@ async function scan(db: Farview, source: pg.Client, columns: readonly string[], 
   return { name, unit: 'ms', value, baseline, baselineName: 'COPY BINARY, discarded' };
 }
 
-async function firstRow(db: Farview, connect: () => Promise<pg.Client>): Promise<Figure> {
+async function firstRow(db: Database, connect: () => Promise<pg.Client>): Promise<Figure> {
   const sql = `SELECT ${NARROW} FROM lineitem WHERE l_quantity < 25`;
   const idle: pg.Client[] = await Promise.all(Array.from({ length: 10 }, connect));
   const baseline = await bestOf(idle.length, async (stop) => {

@@ -50,7 +50,7 @@ export function farview(settings: readonly string[]): Engine {
       return {
         async run(sql, signal) {
           let rowsRead = 0;
-          const { rows } = await db.query(sql, [], {
+          const { rows } = await db.query<TextRow>(sql, [], {
             signal,
             rowMode: 'array',
             values: 'text',
@@ -58,7 +58,7 @@ export function farview(settings: readonly string[]): Engine {
               rowsRead = progress.rowsRead;
             },
           });
-          return { rows: rows as unknown as TextRow[], rowsRead };
+          return { rows, rowsRead };
         },
         close: () => db.close(),
       };

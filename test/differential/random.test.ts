@@ -1,0 +1,51 @@
+// For a longer run: FARVIEW_SEED=7 FARVIEW_QUERIES=5000 npx vitest run test/differential/random
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { server } from '../servers/index.ts';
+import { Harness, SEED } from './harness.ts';
+import { type Phrase, render, shrink } from './phrase.ts';
+import { QueryGenerator } from './query-generator.ts';
+import { Random } from './random.ts';
+import { trialsFor } from './trials.ts';
+
+const COUNT = Number(process.env.FARVIEW_QUERIES ?? 150);
+const ATTEMPTS = 5;
+
+describe.skipIf(!server('postgresql'))(`random queries of seed ${SEED} agree with PostgreSQL`, () => {
+  let harness: Harness;
+  beforeAll(async () => {
+    harness = await Harness.start();
+  });
+  afterAll(() => harness?.close());
+
+  /** PostgreSQL refuses a few generated queries, such as a full join whose condition it folds away. */
+  async function validQuery(random: Random) {
+    const refusals: string[] = [];
+    while (refusals.length < ATTEMPTS) {
+      const query: Phrase = new QueryGenerator(random).statement();
+      const expected = await harness.expected(render(query));
+      if (expected instanceof Error) refusals.push(`${render(query)}\n${expected.message}`);
+      // An empty answer hides most faults, so few are kept.
+      else if (expected.rowCount > 0 || random.chance(15)) return { query, expected };
+    }
+    throw new Error(`The generator writes invalid queries:\n${refusals.join('\n')}`);
+  }
+
+  it.each(Array.from({ length: COUNT }, (_, i) => i + 1))('query %i', async (number) => {
+    const random = new Random(`${SEED}/${number}`);
+    const { query, expected } = await validQuery(random);
+
+    for (const trial of trialsFor(render(query), random)) {
+      const found = await harness.disagreement(render(query), trial, expected);
+      if (!found) continue;
+      let smallest = found;
+      await shrink(query, async (sql) => {
+        const answer = await harness.expected(sql);
+        const disagreement = answer instanceof Error ? undefined : await harness.disagreement(sql, trial, answer);
+        if (!disagreement || disagreement.code !== found.code) return false;
+        smallest = disagreement;
+        return true;
+      });
+      expect.fail(smallest.description);
+    }
+  });
+});

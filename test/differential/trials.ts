@@ -1,0 +1,68 @@
+import { OPTIMIZER_SWITCHES } from '../../src/optimize/switches.ts';
+import type { Random } from './random.ts';
+import { availableStores, holds } from './stores.ts';
+import { type Store, tables } from './tables.ts';
+
+/** One way to run a query. Its answer must not depend on any of this. */
+export interface Trial {
+  /** The stores that hold the query's tables, dealt out in turn to each mention of a table. */
+  readonly stores: readonly Store[];
+  /** Which of the schemas with capabilities withheld to use, or none. */
+  readonly withheld?: number;
+  readonly settings: Readonly<Record<string, string>>;
+}
+
+/** How many such schemas each source has. */
+export const WITHHELD_SCHEMAS = 4;
+
+/** Queries name their tables as `_.item`. That is the oracle's schema, and stands for any store in Farview. */
+const MENTION = /\b_\.(\w+)/g;
+
+export function schemaName(store: Store, withheld: number | undefined): string {
+  return withheld === undefined || store === 'local' ? store : `${store}_${withheld}`;
+}
+
+/** The query as Farview gets it. */
+export function place(sql: string, { stores, withheld }: Trial): string {
+  let mentions = 0;
+  return sql.replace(MENTION, (_, name: string) => {
+    const dealt = stores[mentions++ % stores.length] ?? 'local';
+    const table = tables.find((each) => each.name === name);
+    return `${schemaName(table && holds(dealt, table) ? dealt : 'postgresql', withheld)}.${name}`;
+  });
+}
+
+const FORCED = { enable_key_passing: 'force', enable_partial_aggregation: 'force' };
+
+/** Rewrites that are otherwise skipped where one source could run the query as it stands. */
+const RESHAPED = { enable_decorrelation: 'force', enable_join_grouping: 'force' };
+
+/** Each store alone, where the most is pushed, and then mixtures of stores, capabilities and settings. */
+export function trialsFor(sql: string, random: Random): Trial[] {
+  const mentions = sql.match(MENTION)?.length ?? 0;
+  const store = (): Store => random.pick(availableStores);
+  const withheld = (): number => random.below(WITHHELD_SCHEMAS);
+  const mixture = (): Store[] => {
+    // Few stores, so that some tables still meet in one.
+    const few = random.several(2, 3, store);
+    const stores = random.several(mentions, mentions, () => random.pick(few));
+    return new Set(stores).size === 1 && mentions > 1 ? mixture() : stores;
+  };
+  const always: Trial[] = [
+    ...availableStores.map((each) => ({ stores: [each], settings: {} })),
+    { stores: mixture(), settings: { pushdown: 'off' } },
+    { stores: [store()], withheld: withheld(), settings: {} },
+    { stores: mixture(), withheld: withheld(), settings: FORCED },
+  ];
+  // The tables are too small for most optimizations to pay, so each switch is turned off with the others forced.
+  const acrossSources = (): Trial[] => [
+    { stores: mixture(), settings: {} },
+    { stores: mixture(), settings: FORCED },
+    { stores: [store()], settings: RESHAPED },
+    { stores: mixture(), settings: { ...FORCED, ...RESHAPED } },
+    ...Object.keys(OPTIMIZER_SWITCHES).map((name) => ({ stores: mixture(), settings: { ...FORCED, [name]: 'off' } })),
+  ];
+  const trials = mentions > 1 ? [...always, ...acrossSources()] : always;
+  const distinct = new Map(trials.map((trial) => [place(sql, trial) + JSON.stringify(trial.settings), trial]));
+  return [...distinct.values()];
+}
