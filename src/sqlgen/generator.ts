@@ -29,6 +29,9 @@ export interface Statement {
 /** Inlining a projection copies its text into each use. Past this length it is computed once, in a subquery. */
 const INLINE_LIMIT = 1000;
 
+/** A table's column stays in reach however long its dialect spells it, or no index could serve a filter. */
+const isLong = ({ text, reference }: Sql): boolean => !reference && text.length > INLINE_LIMIT;
+
 const NO_SCOPE: Scope = new Map();
 const merge = (a: Scope, b: Scope): Scope => (a.size === 0 ? b : new Map([...a, ...b]));
 const scopeOf = (columns: readonly Column[], sqls: readonly Sql[]): Scope =>
@@ -226,7 +229,7 @@ export class SqlGenerator {
   #extensible(select: Select, exprs: readonly Expr[]): Select {
     if (exprs.every(({ kind }) => kind === 'column')) return select;
     const closed = select.groupBy && !this.#dialect.features.has('expressionsOverGroups');
-    const bulky = [...select.scope.values()].some((sql) => sql.volatile || sql.text.length > INLINE_LIMIT);
+    const bulky = [...select.scope.values()].some((sql) => sql.volatile || isLong(sql));
     return closed || bulky ? this.#printer.wrap(select) : select;
   }
 
