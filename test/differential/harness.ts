@@ -8,13 +8,19 @@ import { type Answer, askOracle, difference } from './answer.ts';
 import { type Federation, federate } from './federation.ts';
 import { Random } from './random.ts';
 import { availableStores, holds, loadScript } from './stores.ts';
-import { tables } from './tables.ts';
+import { type TestTable, tables } from './tables.ts';
 import { place, schemaName, type Trial, WITHHELD_SCHEMAS } from './trials.ts';
 
 /** Chooses the random queries, the placements and the withheld capabilities. */
 export const SEED: string = process.env.FARVIEW_SEED ?? '1';
 
 const QUERY_LIMIT_MS = 30_000;
+
+export interface Query {
+  readonly sql: string;
+  readonly parameters?: readonly unknown[];
+  readonly zone?: string | undefined;
+}
 
 /** The oracle's answer, or the error that it raised instead. */
 export type Verdict = Answer | pg.DatabaseError;
@@ -27,6 +33,8 @@ export interface Disagreement {
 
 /** The same tables in every store, behind Farview, and all in one PostgreSQL. */
 export class Harness {
+  #latest: { key: string; verdict: Verdict } | undefined;
+
   private constructor(
     private readonly federation: Federation,
     private readonly oracle: pg.Client,
@@ -45,9 +53,7 @@ export class Harness {
         return [store, held.map((table) => loadScript(table, table.name, store)).join(';\n')];
       }),
     );
-    const plainSchema = (schema: string): string =>
-      [`CREATE SCHEMA ${schema}`, ...tables.map((table) => loadScript(table, `${schema}.${table.name}`))].join(';\n');
-    await federation.db.query(plainSchema('local'));
+    await federation.db.query(plainSchema('local', tables));
 
     const random = new Random(`${SEED}/capabilities`);
     const withheld = Array.from({ length: WITHHELD_SCHEMAS }, (_, n) =>
@@ -60,7 +66,7 @@ export class Harness {
     }
 
     const database = await createDatabase('postgresql');
-    await database.query(`${plainSchema('_')}; ANALYZE`);
+    await database.query(`${plainSchema('_', tables)}; ${plainSchema('wide', tables.map(withWideIntegers))}; ANALYZE`);
     const types = await database.text(
       "SELECT oid, regexp_replace(typname, '(varchar|name)$', 'text') FROM pg_type WHERE oid < 10000",
     );
@@ -68,33 +74,36 @@ export class Harness {
     return new Harness(federation, await postgresClient(database, database.name), database.drop, typeNames, withheld);
   }
 
-  async expected(sql: string, parameters: readonly unknown[] = [], zone = 'UTC'): Promise<Verdict> {
+  /** What PostgreSQL says when its tables have the types that they have in the trial's stores. */
+  async expected({ sql, parameters, zone = 'UTC' }: Query, trial?: Trial): Promise<Verdict> {
+    const text = trial ? place(sql, trial, (store) => (store === 'sqlite' ? 'wide' : '_')) : sql;
+    const key = JSON.stringify([text, parameters, zone]);
+    if (this.#latest?.key === key) return this.#latest.verdict;
+
     await this.oracle.query("SELECT set_config('timezone', $1, false)", [zone]);
-    try {
-      return await askOracle(this.oracle, sql, parameters);
-    } catch (error) {
+    const verdict = await askOracle(this.oracle, text, parameters).catch((error) => {
       if (error instanceof pg.DatabaseError) return error;
       throw error;
-    }
+    });
+    this.#latest = { key, verdict };
+    return verdict;
   }
 
   /** Runs the query through Farview, and describes any disagreement fully enough to repeat it. */
-  async disagreement(
-    sql: string,
-    trial: Trial,
-    expected: Verdict,
-    parameters: readonly unknown[] = [],
-  ): Promise<Disagreement | undefined> {
+  async disagreement(query: Query, trial: Trial): Promise<Disagreement | undefined> {
     const { db } = this.federation;
-    const settings = Object.entries(trial.settings).map(([name, value]) => `SET ${name} = '${value}';`);
-    const placed = place(sql, trial);
+    const { sql, parameters, zone } = query;
+    const expected = await this.expected(query, trial);
+    const values = Object.entries({ ...trial.settings, ...(zone && { timezone: zone }) });
+    const settings = values.map(([name, value]) => `SET ${name} = '${value}';`);
+    const placed = place(sql, trial, (store) => schemaName(store, trial.withheld));
     const report = (fault: string, code?: string): Disagreement => {
       const withheld =
         trial.withheld === undefined ? [] : [`-- EXCLUDED_CAPABILITIES='${this.withheld[trial.withheld]}'`];
       return { code, description: [...withheld, ...settings, `${placed};`, fault].join('\n') };
     };
 
-    for (const setting of settings) await db.query(setting);
+    await db.query(['RESET ALL;', ...settings].join(' '));
     try {
       const signal = AbortSignal.timeout(QUERY_LIMIT_MS);
       const { rows, columns } = await db.query<TextRow>(placed, parameters, {
@@ -114,8 +123,6 @@ export class Harness {
       if (expected instanceof Error && expected.code === error.code) return undefined;
       const instead = expected instanceof Error ? `, expected ${expected.code}: ${expected.message}` : '';
       return report(`error ${error.code}: ${error.message}${instead}`, error.code);
-    } finally {
-      for (const name of Object.keys(trial.settings)) await db.query(`RESET ${name}`);
     }
   }
 
@@ -127,4 +134,19 @@ export class Harness {
 function postgresName(type: SqlType): string {
   if (type.kind === 'array') return `_${postgresName(type.element)}`;
   return type.kind === 'char' ? 'bpchar' : type.kind;
+}
+
+function plainSchema(schema: string, contents: readonly TestTable[]): string {
+  return [`CREATE SCHEMA ${schema}`, ...contents.map((table) => loadScript(table, `${schema}.${table.name}`))].join(
+    ';\n',
+  );
+}
+
+/** Every integer in SQLite has 64 bits, whatever its column is declared as. */
+function withWideIntegers(table: TestTable): TestTable {
+  const columns = Object.entries(table.columns).map(([name, type]) => [
+    name,
+    type.replace(/^(integer|smallint)/, 'bigint'),
+  ]);
+  return { ...table, columns: Object.fromEntries(columns) };
 }

@@ -22,13 +22,13 @@ export function schemaName(store: Store, withheld: number | undefined): string {
   return withheld === undefined || store === 'local' ? store : `${store}_${withheld}`;
 }
 
-/** The query as Farview gets it. */
-export function place(sql: string, { stores, withheld }: Trial): string {
+/** The query with each table in the schema that stands for its store. */
+export function place(sql: string, { stores }: Trial, schemaOf: (store: Store) => string): string {
   let mentions = 0;
   return sql.replace(MENTION, (_, name: string) => {
     const dealt = stores[mentions++ % stores.length] ?? 'local';
     const table = tables.find((each) => each.name === name);
-    return `${schemaName(table && holds(dealt, table) ? dealt : 'postgresql', withheld)}.${name}`;
+    return `${schemaOf(table && holds(dealt, table) ? dealt : 'postgresql')}.${name}`;
   });
 }
 
@@ -63,6 +63,8 @@ export function trialsFor(sql: string, random: Random): Trial[] {
     ...Object.keys(OPTIMIZER_SWITCHES).map((name) => ({ stores: mixture(), settings: { ...FORCED, [name]: 'off' } })),
   ];
   const trials = mentions > 1 ? [...always, ...acrossSources()] : always;
-  const distinct = new Map(trials.map((trial) => [place(sql, trial) + JSON.stringify(trial.settings), trial]));
+  const identity = (trial: Trial): string =>
+    place(sql, trial, (each) => schemaName(each, trial.withheld)) + JSON.stringify(trial.settings);
+  const distinct = new Map(trials.map((trial) => [identity(trial), trial]));
   return [...distinct.values()];
 }

@@ -29,16 +29,16 @@ describe.skipIf(!server('postgresql'))('written queries agree with PostgreSQL', 
   afterAll(() => harness?.close());
 
   describe.each(readdirSync(folder))('%s', (file) => {
-    for (const { sql, fails, parameters, zone } of readQueries(file)) {
+    for (const query of readQueries(file)) {
+      const { sql, fails } = query;
       it(sql.replace(/\s+/g, ' ').slice(0, 120), async () => {
-        const expected = await harness.expected(sql, parameters, zone);
+        const expected = await harness.expected(query);
         if (expected instanceof Error && !fails) throw expected;
         expect(expected instanceof Error, 'the oracle raises an error').toBe(fails);
 
         const faults: string[] = [];
         for (const trial of trialsFor(sql, new Random(`${SEED}/${sql}`))) {
-          const settings = zone === undefined ? trial.settings : { ...trial.settings, timezone: zone };
-          const disagreement = await harness.disagreement(sql, { ...trial, settings }, expected, parameters);
+          const disagreement = await harness.disagreement(query, trial);
           if (disagreement) faults.push(disagreement.description);
         }
         if (faults.length > 0) expect.fail(faults.join('\n\n'));

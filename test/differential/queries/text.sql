@@ -1,9 +1,9 @@
 SELECT id, length(s), octet_length(s), length(t), octet_length(t), upper(s), lower(s), upper(t), initcap(s) FROM _.item;
 SELECT id, s || t, s || k, concat(s, NULL, k, b), concat_ws('-', s, t, d), format('%s:%L:%I', k, s, 'a b') FROM _.item;
-SELECT id, substring(s FROM 2), substring(s FROM 0 FOR 2), substr(s, -1, 3), left(s, -1), right(s, 1), substr(s, k) FROM _.item;
+SELECT id, substring(s FROM 2), substring(s FROM 0 FOR 2), substr(s, -1, 3), left(s, -1), right(s, 1), substr(s, k::int) FROM _.item;
 SELECT id, position('a' IN s), strpos(s, 'B'), strpos(s, ''), starts_with(s, 'a'), replace(s, 'a', 'X'), replace(s, '', 'X') FROM _.item;
 SELECT id, trim(s), ltrim(s, 'ba'), rtrim(t), btrim(s, 'a '), lpad(s, 3, 'xy'), rpad(s, 2), lpad(s, 3, '') FROM _.item;
-SELECT id, reverse(s), repeat(s, k), translate(s, 'aé😀', 'Ae'), split_part(s, '_', 2), overlay(s PLACING '#' FROM 2), ascii(s), chr(id + 200), md5(s) FROM _.item;
+SELECT id, reverse(s), repeat(s, k::int), translate(s, 'aé😀', 'Ae'), split_part(s, '_', 2), overlay(s PLACING '#' FROM 2), ascii(s), chr(id::int + 200), md5(s) FROM _.item;
 SELECT id, greatest(s, t), least(s, t), nullif(s, 'a'), coalesce(s, t), CASE s WHEN 'a' THEN 1 WHEN 'A' THEN 2 END FROM _.item;
 SELECT id, s::varchar(1), s::char(2), s::char(3) = 'a', length(s::char(3)) FROM _.item;
 SELECT id, regexp_replace(s, '([a-z])', '<\1>', 'g'), regexp_replace(s, 'A', '-', 'i'), substring(s FROM '\d+'), regexp_match(s, '(a)(.)?') FROM _.item;
