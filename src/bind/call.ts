@@ -97,7 +97,7 @@ function bindRowArgument(node: Node, name: string, scope: Scope): Expr | undefin
     const range = whole ? findRange(scope, whole)?.range : undefined;
     fields = range?.scalar ? undefined : range?.fields;
   }
-  const build = name.includes('jsonb') || name === 'count' ? 'jsonb_build_object' : 'json_build_object';
+  const build = name.includes('jsonb') || name === 'count' ? 'jsonb_build_object' : 'json_row';
   return (
     fields &&
     bindCall(

@@ -1,10 +1,15 @@
 import { AGGREGATES } from './aggregates.ts';
 import { ARITHMETIC } from './arithmetic.ts';
+import { ARRAYS } from './arrays.ts';
 import { CONSTRAINTS } from './constraints.ts';
 import type { FunctionDefinition } from './definition.ts';
+import { JSON_ACCESS } from './json/access.ts';
+import { JSON_BUILDERS } from './json/build.ts';
+import { JSON_EDITS } from './json/edit.ts';
 import { LOGIC } from './logic.ts';
 import { SCALARS } from './scalars.ts';
 import { SERIES } from './series.ts';
+import { STATISTICS } from './statistics.ts';
 
 /** Every function and operator that a query can name. */
 export const FUNCTIONS: readonly FunctionDefinition[] = [
@@ -14,6 +19,11 @@ export const FUNCTIONS: readonly FunctionDefinition[] = [
   ...AGGREGATES,
   ...SERIES,
   ...SCALARS,
+  ...JSON_ACCESS,
+  ...JSON_EDITS,
+  ...JSON_BUILDERS,
+  ...ARRAYS,
+  ...STATISTICS,
 ];
 
 const byName = new Map<string, FunctionDefinition[]>();

@@ -3,7 +3,7 @@ import type { CallTypes } from '../functions/definition.ts';
 import type { Sql } from '../sqlgen/dialect.ts';
 import { bare } from '../sqlgen/spelling.ts';
 import { valueReader } from '../types/batch.ts';
-import { required } from '../types/error.ts';
+import { required, unsupported } from '../types/error.ts';
 import * as T from '../types/sql-type.ts';
 import { fitNumeric } from '../types/text-form.ts';
 import type { Value } from '../types/value.ts';
@@ -36,6 +36,9 @@ const functionName = (carrier: T.SqlType): string => PREFIX + storageType(carrie
 const carrierOf = (type: T.SqlType): T.SqlType =>
   elementOf(type).kind === 'numeric' ? withElement(type, T.TEXT) : type;
 
+/** Whether a statement can run only in a database that has the callbacks. */
+export const usesCallbacks = (sql: string): boolean => sql.includes(PREFIX);
+
 /** The engine's expression for a call. */
 export function callBack(
   callback: Callback,
@@ -48,6 +51,7 @@ export function callBack(
   const number = known.get(signature) ?? bindings.push({ callback, types }) - 1;
   numbers.set(callback, known.set(signature, number));
 
+  if (result.kind === 'array' && result.element.kind === 'array') throw unsupported('an array of arrays');
   const carrier = carrierOf(result);
   const given = args.map((arg) => `CAST(${bare(arg)} AS ${storageType(arg.type)})`);
   // An unused volatile argument keeps DuckDB from folding or sharing the call.

@@ -10,6 +10,8 @@ import { spellInList, spellLiteral } from './literals.ts';
 import { NumericDigits } from './numeric-digits.ts';
 import { CORE_AGGREGATES } from './spellings/aggregates.ts';
 import { LOCAL_SPELLINGS } from './spellings/index.ts';
+import { ORDERED_SET_AGGREGATES } from './spellings/ordered-sets.ts';
+import { STATISTICAL_AGGREGATES } from './spellings/statistics.ts';
 import { elementOf, isTextNumeric, withElement } from './storage-type.ts';
 
 export { inlineRelation } from './relation.ts';
@@ -73,7 +75,7 @@ function recursiveType(type: SqlType): SqlType {
 export const localDialect: Dialect = {
   features: new Set(FEATURES),
   functions: LOCAL_SPELLINGS,
-  aggregates: CORE_AGGREGATES,
+  aggregates: { ...CORE_AGGREGATES, ...STATISTICAL_AGGREGATES, ...ORDERED_SET_AGGREGATES },
   identifier: quoteIdentifier,
   table: ({ path }) => path.map(quoteIdentifier).join('.'),
   column: storedColumn,

@@ -108,7 +108,16 @@ export function writeAggregate(
     'partitionBy' in call
       ? { ordered: orderTerms(writer, call.orderBy, scope).length > 0, framed: call.frame !== undefined }
       : undefined;
-  const spelled = dialect.aggregates[fn.name]?.({ args, type, distinct, orderBy, windowed: !!over, window, invoke });
+  const spelled = dialect.aggregates[fn.name]?.({
+    args,
+    type,
+    distinct,
+    orderBy,
+    windowed: !!over,
+    window,
+    filter,
+    invoke,
+  });
   if (spelled === undefined) refuse(`no exact equal of ${describeCall(fn.name, args)}`);
   const sql = computed(spelled, type, args, !fn.neverNull);
   return over ? sql : { ...sql, aggregated: true, volatile: false };

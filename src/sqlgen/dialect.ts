@@ -52,6 +52,8 @@ export interface AggregateSql {
   readonly windowed: boolean;
   /** Which clauses the OVER has, for a dialect that needs or forbids one. */
   readonly window?: { readonly ordered: boolean; readonly framed: boolean } | undefined;
+  /** The FILTER clause, for a dialect that cannot spell a call through `invoke`. */
+  readonly filter?: string | false | undefined;
   /** `name(args)` with this call's DISTINCT, ORDER BY or WITHIN GROUP, FILTER and OVER. No arguments is `count(*)`. */
   invoke(name: string, args?: readonly string[]): string;
 }

@@ -1,6 +1,6 @@
 import { formatDecimal, parseDecimal } from './decimal.ts';
 import { FarviewError, SqlState } from './error.ts';
-import { compareText } from './value.ts';
+import { compareText } from './text-order.ts';
 
 /** A JSON value with the text it was written as, since `json` keeps spacing and no number may pass through a double. */
 export type JsonNode = { readonly text: string } & (

@@ -1,5 +1,9 @@
 import { compareDecimals } from './decimal.ts';
+import { jsonbSortKey } from './sort-key.ts';
 import type { SqlType } from './sql-type.ts';
+import { compareText, order } from './text-order.ts';
+
+export { compareText };
 
 export interface Interval {
   readonly months: number;
@@ -33,17 +37,6 @@ export const TIMESTAMP_INFINITY = 2n ** 63n - 1n;
 export const intervalSpan = ({ months, days, micros }: Interval): bigint =>
   BigInt(months * 30 + days) * MICROS_PER_DAY + micros;
 
-const order = <T>(a: T, b: T): number => (a < b ? -1 : a > b ? 1 : 0);
-
-/** Orders text by code point, as the C.UTF-8 collation does. JavaScript's `<` misplaces surrogate pairs. */
-export function compareText(a: string, b: string): number {
-  const shared = Math.min(a.length, b.length);
-  for (let i = 0; i < shared; i++) {
-    if (a.charCodeAt(i) !== b.charCodeAt(i)) return order(a.codePointAt(i), b.codePointAt(i));
-  }
-  return order(a.length, b.length);
-}
-
 /** PostgreSQL's order for two values of one type: NaN above every number, NULL above all. */
 export function compareValues(a: Value, b: Value, type: SqlType): number {
   if (a === null || b === null) return order(a === null, b === null);
@@ -57,6 +50,8 @@ export function compareValues(a: Value, b: Value, type: SqlType): number {
       return order(intervalSpan(a as Interval), intervalSpan(b as Interval));
     case 'enum':
       return order(type.labels.indexOf(a as string), type.labels.indexOf(b as string));
+    case 'jsonb':
+      return compareText(jsonbSortKey(a as string), jsonbSortKey(b as string));
     case 'bytea':
       return Buffer.compare(a as Uint8Array, b as Uint8Array);
     case 'array': {

@@ -1,6 +1,7 @@
 import type { Spelling } from '../../sqlgen/dialect.ts';
 import { mergeSpellings } from '../../sqlgen/spelling.ts';
 import { ARITHMETIC_SPELLINGS } from './arithmetic.ts';
+import { JSON_ARRAY_SPELLINGS } from './json-arrays.ts';
 import { LOGIC_SPELLINGS } from './logic.ts';
 
 /**
@@ -10,4 +11,5 @@ import { LOGIC_SPELLINGS } from './logic.ts';
 export const LOCAL_SPELLINGS: Readonly<Record<string, Spelling>> = mergeSpellings(
   LOGIC_SPELLINGS,
   ARITHMETIC_SPELLINGS,
+  JSON_ARRAY_SPELLINGS,
 );

@@ -6,14 +6,14 @@ import { isInteger, type SqlType } from '../../types/sql-type.ts';
 import { castTo, conform } from '../casts.ts';
 import { equalityKey, fromOrderKey, orderKey, sortKey } from '../keys.ts';
 
-export const conformed = (args: readonly Sql[], type: SqlType): Sql[] =>
+const conformed = (args: readonly Sql[], type: SqlType): Sql[] =>
   args.map((arg) => {
     const text = conform(arg, type);
     return text === arg.text ? { ...arg, type } : { text, type, nullable: arg.nullable };
   });
 
 /** Operands of one type, or integers, which DuckDB compares across widths. */
-function comparable(args: readonly Sql[]): readonly Sql[] {
+export function comparable(args: readonly Sql[]): readonly Sql[] {
   if (args.every(({ type }) => isInteger(type))) return args;
   return conformed(
     args,

@@ -1,5 +1,6 @@
 import type { FragmentPlanner } from '../../adapter/adapter.ts';
 import { sqlPlanner } from '../../adapter/sql-planner.ts';
+import { usesCallbacks } from '../../local/callbacks.ts';
 import { localDialect, storageType } from '../../local/dialect.ts';
 import { raise } from '../../local/engine-error.ts';
 import type { Dialect } from '../../sqlgen/dialect.ts';
@@ -43,7 +44,7 @@ export function filesPlanner(): FragmentPlanner {
     judge(fragment) {
       const verdict = planner.judge(fragment);
       if (verdict.exactness === 'no' || fragment.plan.kind === 'scan') return verdict;
-      const standalone = !/\bfarview_call_\w+\(/.test(trial.statement(fragment).sql);
+      const standalone = !usesCallbacks(trial.statement(fragment).sql);
       return standalone ? verdict : { exactness: 'no', reason: 'it needs a function that Farview itself computes' };
     },
   };

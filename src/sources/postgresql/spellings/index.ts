@@ -6,15 +6,18 @@ import type { Server } from '../server.ts';
 import { coreAggregates } from './aggregates.ts';
 import type { AggregateSpellings, Spellings } from './builders.ts';
 import { coreSpellings } from './core.ts';
+import { jsonArraySpellings, statisticalAggregates } from './json-arrays.ts';
 
 /** One line for each file of spellings. A spelling need not think of clashing collations, citext or the encoding. */
 const FUNCTIONS: readonly ((server: Server) => Spellings)[] = [
   // Where several have a name, they are tried in order, and before the core's.
+  jsonArraySpellings,
 ];
 
 const AGGREGATES: readonly ((server: Server) => AggregateSpellings)[] = [
   // One line for each file, as above.
   coreAggregates,
+  statisticalAggregates,
 ];
 
 const wrapped = (spellings: Spellings, wrap: (spelling: Spelling) => Spelling): Spellings =>
