@@ -90,7 +90,8 @@ export interface SourceSession {
   read(request: SourceRequest, signal: AbortSignal): AsyncIterable<Batch>;
   /**
    * Present if requests are queries of the local engine. Checks the request as `read` would, and returns its query
-   * for the engine to run in place, so that the rows are never copied.
+   * for the engine to run in place, so that the rows are never copied. It is called again as a check once the engine
+   * has read them, which may be after `close`.
    */
   inline?(request: SourceRequest, signal: AbortSignal): Promise<string>;
   close(): Promise<void>;

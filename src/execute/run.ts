@@ -34,6 +34,8 @@ export class Run {
   readonly #sessions = new SourceSessions();
   readonly #relations = new Map<number, Promise<RemoteRelation>>();
   readonly #byRequest = new Map<string, Promise<Landed>>();
+  /** What is read in place may change while the engine reads it. */
+  readonly #inPlaceChecks: (() => Promise<unknown>)[] = [];
   readonly #keySets = new Map<Plan, Map<Expr, { readonly most: number; readonly values: Promise<Value[]> }>>();
   readonly #readers = new Map<number, AbortController>();
   readonly #began = performance.now();
@@ -132,6 +134,7 @@ export class Run {
       columns.map(({ type }) => type),
       this.signal,
     );
+    for (const check of this.#inPlaceChecks) await check();
   }
 
   async #relation(remote: Remote): Promise<RemoteRelation> {
@@ -142,6 +145,7 @@ export class Run {
       const session = this.#sessions.of(remote);
       if (request && session.inline && !request.passThrough) {
         trace.how = 'in place';
+        this.#inPlaceChecks.push(async () => session.inline?.(request, this.signal));
         return inlineRelation(await session.inline(request, this.signal), types);
       }
       const key = JSON.stringify([remote.site.id, request?.statement, types]);

@@ -43,18 +43,10 @@ export class FileSource implements Source {
   }
 
   async session(): Promise<SourceSession> {
-    const inlined: string[] = [];
     return {
       read: (request, signal) => this.#read(request, signal),
-      inline: async (request, signal) => {
-        const query = await this.#query(request, signal);
-        inlined.push(request.statement);
-        return query;
-      },
-      // The engine has read the files by now, and they may have been written to meanwhile.
-      close: async () => {
-        for (const statement of inlined.splice(0)) await this.#requireUnchanged(statement);
-      },
+      inline: (request, signal) => this.#query(request, signal),
+      close: async () => {},
     };
   }
 

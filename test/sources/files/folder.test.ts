@@ -1,7 +1,8 @@
 import { appendFileSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { signal, useFolders } from './folder-fixture.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { open } from '../../../src/index.ts';
+import { useFolders } from './folder-fixture.ts';
 
 const folder = useFolders();
 const names = ({ tables }) => tables.map(({ name }) => name);
@@ -125,11 +126,15 @@ describe('files that differ from the last REFRESH are never read', () => {
     await expect(files.import(files.scanOf(tables[0]).statement)).rejects.toMatchObject(changed);
   });
 
-  test('while the engine reads them in place', async () => {
-    const files = await folder({ 't.csv': 'x\n1\n' });
-    const session = await files.source.session(1, signal);
-    await session.inline(files.scanOf((await files.describe()).tables[0]), signal);
-    await files.write('t.csv', 'x\n1.5\n');
-    await expect(session.close()).rejects.toMatchObject(changed);
+  test.each(['SELECT x FROM d.t', 'SELECT x FROM d.t JOIN own USING (x)'])('while %s runs', async (query) => {
+    const files = await folder({ 't.csv': `x\n${'1\n'.repeat(10_000)}` });
+    const db = await open();
+    onTestFinished(() => db.close());
+    await db.query(`CREATE CONNECTION c TO 'file://${files.path}'; CREATE TABLE own AS SELECT 1 AS x;
+      CREATE VIRTUAL SCHEMA d USING files WITH CONNECTION_NAME='c'`);
+    const read = async () => {
+      for await (const _ of db.stream(query)) appendFileSync(join(files.path, 't.csv'), '1.5\n');
+    };
+    await expect(read()).rejects.toMatchObject(changed);
   });
 });
