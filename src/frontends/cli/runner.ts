@@ -1,0 +1,87 @@
+import { fstatSync } from 'node:fs';
+import type { WriteStream } from 'node:tty';
+import type { Database } from '../../index.ts';
+import { expandBackslash } from './backslash.ts';
+import { csvFormat } from './csv-format.ts';
+import type { FormatName } from './invocation.ts';
+import { jsonFormat } from './json-format.ts';
+import { ClosedOutput, type Output } from './output.ts';
+import { ProgressLine } from './progress-line.ts';
+import { errorReport, warningReport } from './report.ts';
+import type { ResultFormat } from './result-format.ts';
+import { tableFormat } from './table-format.ts';
+
+const FORMATS: Readonly<Record<FormatName, ResultFormat>> = { table: tableFormat, csv: csvFormat, json: jsonFormat };
+
+export type Ending = 'done' | 'failed' | 'quit';
+
+/** Runs commands one at a time. Results go to the output; all else goes to standard error. */
+export class Runner {
+  readonly #database: Database;
+  readonly #output: Output;
+  readonly #format: FormatName;
+  readonly #messages: WriteStream = process.stderr;
+  #timing = false;
+
+  constructor(database: Database, output: Output, format: FormatName) {
+    this.#database = database;
+    this.#output = output;
+    this.#format = format;
+  }
+
+  /** `place` is where the command stands in a script. An error is reported here, not thrown. */
+  async run(command: string, signal: AbortSignal, place = ''): Promise<Ending> {
+    try {
+      if (!command.startsWith('\\')) {
+        const start = performance.now();
+        await this.#statement(command, [], signal, place);
+        if (this.#timing) this.#messages.write(`Time: ${(performance.now() - start).toFixed(3)} ms\n`);
+        return 'done';
+      }
+      const action = await expandBackslash(command, this.#database);
+      switch (action.kind) {
+        case 'quit':
+          return 'quit';
+        case 'text':
+          await this.#output.write(action.text);
+          return 'done';
+        case 'timing':
+          this.#timing = action.on ?? !this.#timing;
+          this.#messages.write(`Timing is ${this.#timing ? 'on' : 'off'}.\n`);
+          return 'done';
+        case 'query':
+          await this.#statement(action.sql, action.parameters, signal, place);
+          return 'done';
+      }
+    } catch (error) {
+      if (error instanceof ClosedOutput) throw error;
+      this.#messages.write(errorReport(error, command, place));
+      return 'failed';
+    }
+  }
+
+  async #statement(sql: string, parameters: readonly string[], signal: AbortSignal, place: string): Promise<void> {
+    const progress = this.#messages.isTTY ? new ProgressLine(this.#messages) : undefined;
+    try {
+      const outcome = await this.#database.execute(sql, parameters, {
+        signal,
+        onProgress: (state) => progress?.update(state),
+      });
+      const { columns, batches, timeZone } = outcome;
+      if (columns) {
+        for await (const piece of FORMATS[this.#format]({ columns, batches, timeZone })) {
+          // The rows may be going to the same terminal, directly or through a pager.
+          if (progress && !fstatSync(process.stdout.fd).isFile()) progress.stop();
+          await this.#output.write(piece);
+        }
+      } else for await (const _ of batches);
+      progress?.stop();
+      for (const warning of outcome.warnings) this.#messages.write(warningReport(warning, place));
+      if (!columns && this.#format === 'table') {
+        await this.#output.write(`${[outcome.command, outcome.rowCount()].join(' ').trim()}\n`);
+      }
+    } finally {
+      progress?.stop();
+    }
+  }
+}
