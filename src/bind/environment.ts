@@ -22,6 +22,8 @@ export type CatalogRelation =
 
 /** One unchanging version of the catalog, by exact names. Matching a written name is the binder's job. */
 export interface CatalogView {
+  /** Searched after the search path, whatever that is. */
+  readonly implicitSchemas?: readonly string[];
   schemaNames(): readonly string[];
   relationNames(schema: string): readonly string[];
   relation(schema: string, name: string): CatalogRelation | undefined;

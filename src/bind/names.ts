@@ -1,25 +1,15 @@
 import { didYouMean, FarviewError, SqlState } from '../types/error.ts';
 import type { CatalogRelation, CatalogView } from './environment.ts';
 
-/** The parser cuts identifiers to this many bytes. Sources have longer ones. */
-const IDENTIFIER_BYTES = 63;
-
-const cut = (name: string): string =>
-  name.length * 3 <= IDENTIFIER_BYTES
-    ? name
-    : Buffer.from(name)
-        .toString('utf8', 0, IDENTIFIER_BYTES)
-        .replace(/\uFFFD$/, '');
-
 /**
  * The items that a written name can mean: those with exactly that name, or else those that have it in another letter
  * case. The parser folds unquoted names, so one with an ASCII capital was quoted and matches only exactly.
  */
 export function matching<T>(written: string, items: readonly T[], nameOf: (item: T) => string): T[] {
-  const exact = items.filter((item) => cut(nameOf(item)) === written || nameOf(item) === written);
+  const exact = items.filter((item) => nameOf(item) === written);
   if (exact.length > 0 || /[A-Z]/.test(written)) return exact;
   const folded = written.toLowerCase();
-  return items.filter((item) => cut(nameOf(item)).toLowerCase() === folded);
+  return items.filter((item) => nameOf(item).toLowerCase() === folded);
 }
 
 export function matchName(written: string, candidates: readonly string[]): string | undefined {
@@ -37,7 +27,8 @@ export function findRelation(
   name: string,
 ): CatalogRelation {
   const all = catalog.schemaNames();
-  const schemas = (schema === undefined ? searchPath : [schema]).flatMap((each) => matchName(each, all) ?? []);
+  const path = [...searchPath, ...(catalog.implicitSchemas ?? [])];
+  const schemas = (schema === undefined ? path : [schema]).flatMap((each) => matchName(each, all) ?? []);
   if (schema !== undefined && schemas.length === 0) {
     throw new FarviewError(SqlState.invalidSchemaName, `schema "${schema}" does not exist`, {
       hint: didYouMean(schema, all),

@@ -19,6 +19,7 @@ export function tableOf(snapshot: Snapshot, { schema, name, description }: Table
 /** A snapshot as the binder sees it, with the system tables. `onTable` hears of each table that is looked up. */
 export function catalogView(snapshot: Snapshot, onTable?: (table: Table) => void): CatalogView {
   return {
+    implicitSchemas: [SYSTEM_SCHEMA],
     schemaNames: () => [...snapshot.schemas.keys(), SYSTEM_SCHEMA],
     relationNames: (schema) => [...(schema === SYSTEM_SCHEMA ? SYSTEM_TABLES : snapshot.relationsIn(schema)).keys()],
     relation(schema, name): CatalogRelation | undefined {

@@ -154,7 +154,7 @@ export class Session {
       timeZone: required(settings.get('timezone')),
       now: this.#state.block?.began ?? BigInt(Date.now()) * 1000n,
       user: USER,
-      searchPath: [...new Set([...path, SYSTEM_SCHEMA])],
+      searchPath: [...new Set(path)],
       setting: (name) => settings.get(name),
     };
   }

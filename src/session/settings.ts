@@ -72,7 +72,7 @@ function readTimeZone(value: string): string {
     .join(':');
   const zone = hours === undefined ? value : hours < 0 ? `<-${clock}>+${clock}` : `<+${clock}>-${clock}`;
   zoneOffset(zone, 0n);
-  return zone;
+  return Intl.supportedValuesOf('timeZone').find((name) => name.toLowerCase() === zone.toLowerCase()) ?? zone;
 }
 
 /** The names in a search path, or `undefined` if it is not a list of them. */
@@ -160,6 +160,7 @@ export class Settings {
 
   get(name: string): string | undefined {
     const key = name.toLowerCase();
+    if (key === 'transaction_read_only' && !this.#changed.has(key)) return this.get(`default_${key}`);
     return this.#changed.get(key) ?? BY_NAME.get(key)?.initial;
   }
 

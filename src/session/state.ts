@@ -39,7 +39,7 @@ export class SessionState {
   }
 
   checkWritable(settings: Settings): void {
-    if (['transaction_read_only', 'default_transaction_read_only'].some((name) => settings.get(name) === 'on')) {
+    if (settings.get('transaction_read_only') === 'on') {
       throw new FarviewError(SqlState.readOnlySqlTransaction, 'cannot change anything in a read-only transaction');
     }
     if (!this.block) return;
