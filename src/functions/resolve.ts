@@ -55,6 +55,8 @@ function match(definition: FunctionDefinition, args: readonly SqlType[]): (Resol
       cost += param === 'scalar' && arg.kind === 'array' ? Infinity : 2000;
       return arg.kind === 'unknown' ? TEXT : arg;
     }
+    // Without an array among them, `'a' || 1` joins text.
+    if (param === 'T[]' && !args.some(({ kind }) => kind === 'array')) cost += 5000;
     const target = typeof param === 'string' ? baseType(param === 'T' ? shared : arrayOf(shared)) : param;
     cost += conversionCost(arg, target) + (typeof param === 'string' ? 1 : 0);
     return target;

@@ -84,7 +84,7 @@ export function holds(to: SqlType, from: SqlType): boolean {
   if (to.kind === 'array' && from.kind === 'array') return holds(to.element, from.element);
   if (to.kind === 'numeric' && to.precision !== undefined) {
     const [x, y] = [decimalShape(to), decimalShape(from)];
-    return !!x && !!y && x.scale === y.scale && x.precision >= y.precision;
+    return x && y ? x.scale === y.scale && x.precision >= y.precision : sameType(to, from);
   }
   if ((to.kind === 'text' || to.kind === 'char') && to.length !== undefined) return sameType(to, from);
   return to.kind !== 'enum' || sameType(to, from);
