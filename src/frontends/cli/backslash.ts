@@ -1,5 +1,5 @@
 import type { Database } from '../../index.ts';
-import { didYouMean, FarviewError, SqlState } from '../../types/error.ts';
+import { FarviewError, SqlState } from '../../types/error.ts';
 
 export type Action =
   | { readonly kind: 'quit' }
@@ -94,7 +94,7 @@ export async function expandBackslash(line: string, database: Database): Promise
       return { kind: 'timing', on: argument === '' ? undefined : argument.toLowerCase() === 'on' };
     default:
       throw new FarviewError(SqlState.syntaxError, `invalid command ${command}`, {
-        hint: `${didYouMean(command, BACKSLASH_COMMANDS) ?? ''} \\? lists the commands.`.trim(),
+        hint: `The commands are ${BACKSLASH_COMMANDS.join(' ')}.`,
       });
   }
 }
