@@ -39,7 +39,9 @@ export class CatalogReader {
 
   /** The rows of `from` by table. Their fields differ between versions, so all are read. */
   async byTable(from: string, schemaField: string, tableField = 'TABLE_NAME'): Promise<Map<string, CatalogRow[]>> {
-    const tables = this.#tables ? ` AND ${tableField} IN (${this.#tables.map(quoteText).join(', ')})` : '';
+    const tables = this.#tables
+      ? ` AND CAST(${tableField} AS BINARY) IN (${this.#tables.map(quoteText).join(', ')})`
+      : '';
     const sql = `SELECT * FROM ${from} WHERE ${schemaField} = ${quoteText(this.database)}${tables}`;
     const rows = await this.link.query<CatalogRow>(sql, false);
     return groupBy(

@@ -4,16 +4,7 @@ import type { VectorBuilder } from '../../types/batch-builder.ts';
 import { daysFromCivil, daysInMonth } from '../../types/calendar.ts';
 import { castContext, castValue } from '../../types/cast.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
-import {
-  decimalShape,
-  FLOAT8,
-  isInteger,
-  isString,
-  NUMERIC,
-  type SqlType,
-  TEXT,
-  typeName,
-} from '../../types/sql-type.ts';
+import { decimalShape, isInteger, isString, NUMERIC, type SqlType, TEXT, typeName } from '../../types/sql-type.ts';
 import { fitInteger, fitString, parseValue, unpad } from '../../types/text-form.ts';
 import { MICROS_PER_DAY, type Value } from '../../types/value.ts';
 import { INVALID_DATE_REMEDY } from './errors.ts';
@@ -143,6 +134,11 @@ function textWriter(type: SqlType): Writer {
     vector.set(row, (cell as string).length > length ? fitString(cell as string, type) : cell);
 }
 
+function exactFloat4(value: number): number {
+  if (Math.fround(value) === value) return value;
+  throw new FarviewError(SqlState.numericValueOutOfRange, `the value ${value} does not fit real`);
+}
+
 const placesOf = (type: SqlType): number => (type.kind === 'numeric' ? (type.scale ?? 0) : 0);
 
 const TEXTUAL = new Set(['text', 'char', 'unknown', 'enum', 'uuid', 'json', 'jsonb']);
@@ -162,7 +158,7 @@ function directWriter(result: ResultColumn, target: Target): Writer | undefined 
     case 'float4':
       return only(
         'float',
-        writing((cell) => castValue(cell, FLOAT8, type)),
+        writing((cell) => exactFloat4(cell as number)),
       );
     case 'float8':
       return only('float', (vector, row, cell) => vector.data.setFloat64(row * 8, cell as number, true));
@@ -209,7 +205,8 @@ export function writerFor(
   const target = { ...column, connection };
   const hasMorePlaces = placesOf(result.type) > (decimalShape(column.type)?.scale ?? Infinity);
   // A computed decimal may have spare places, all zero. A table's column that has gained some has been altered.
-  const direct = hasMorePlaces && (passThrough || column.source) ? undefined : directWriter(result, target);
+  const loses = passThrough ? hasMorePlaces || column.type.kind === 'float4' : hasMorePlaces && column.source;
+  const direct = loses ? undefined : directWriter(result, target);
   if (direct) return direct;
   if (passThrough) return convertingWriter(result, target);
   throw columnRetyped(connection, column, result.nativeType);

@@ -60,13 +60,20 @@ export function sessionSettings(server: Server): string {
   ];
   const mariaDb = [
     // The cache takes 'x' and 'X' for one key, and hands a correlated subquery the other's result.
-    "optimizer_switch = 'subquery_cache=off'",
+    // A partial match takes a value too large for the subquery's column as absent, even beside a NULL.
+    "optimizer_switch = 'subquery_cache=off,partial_match_rowid_merge=off,partial_match_table_scan=off'",
+    // A long list of keys is quicker as it is than as the subquery that it would be turned into.
+    'in_predicate_conversion_threshold = 0',
     // Below 4, a join that no index serves compares every pair of rows.
     atLeast('join_cache_level', 4),
     // A recursive query that reaches the limit ends without an error.
     'max_recursive_iterations = 4294967295',
   ];
-  // Row counts would otherwise be up to a day old.
-  const mysql = ['information_schema_stats_expiry = 0'];
+  const mysql = [
+    // Row counts would otherwise be up to a day old.
+    'information_schema_stats_expiry = 0',
+    // With less, a long list of keys is answered by a scan of the whole table.
+    `range_optimizer_max_mem_size = ${128 << 20}`,
+  ];
   return `SET ${[...shared, ...(server.flavour === 'mariadb' ? mariaDb : mysql)].join(', ')}`;
 }

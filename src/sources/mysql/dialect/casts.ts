@@ -92,6 +92,9 @@ export function conform(arg: Sql, type: SqlType, exact: string): Sql | undefined
   if (isMarked(arg) || type.kind === 'json' || type.kind === 'jsonb') return undefined;
   if (arg.constant === null) return arg;
   if (isTextual(arg)) return collate(arg, exact);
+  // A look-up in a subquery's rows rounds its key to their number of places.
+  if (arg.constant === undefined && isTimestamp(type)) return respell(arg, `CAST(${bare(arg)} AS DATETIME(6))`);
+  if (arg.constant === undefined && type.kind === 'interval') return respell(arg, `CAST(${bare(arg)} AS TIME(6))`);
   if (type.kind !== 'numeric') return arg;
   const [from, to] = [shapeOf(arg.type), shapeOf(type)];
   if (!from || !to || wholeDigits(from) + to.scale > MAX_DIGITS) return undefined;

@@ -6,8 +6,8 @@ import { INVALID_DATE_IN, raise } from '../raised.ts';
 import { collationFor } from './collation.ts';
 import { isMarked, type Operand, storedText } from './operand.ts';
 
-/** The source can store 0000-00-00, 2020-05-00 and 2021-02-31. None of them survives the round trip. */
-const isRealDate = (text: string): string => `FROM_DAYS(TO_DAYS(${text})) = DATE(${text})`;
+/** The source can store 0000-00-00, 2020-05-00 and 2021-02-31. None survives the round trip from day 366, 0001-01-01, on. */
+const isRealDate = (text: string): string => `FROM_DAYS(GREATEST(TO_DAYS(${text}), 366)) = DATE(${text})`;
 
 /** `text`, a value of the column, failing where it is no real date. */
 export function checkedDate(text: string, source: TableColumn): string {

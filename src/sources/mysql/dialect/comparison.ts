@@ -2,10 +2,10 @@ import { COMPARISONS } from '../../../functions/logic.ts';
 import { refuse, type Spelled, type Spelling, type Sql } from '../../../sqlgen/dialect.ts';
 import { bare, compound } from '../../../sqlgen/spelling.ts';
 import { decimalDigits, trimDecimal } from '../../../types/decimal.ts';
-import type { EnumType } from '../../../types/sql-type.ts';
-import type { Value } from '../../../types/value.ts';
+import type { EnumType, SqlType } from '../../../types/sql-type.ts';
+import { type Interval, MICROS_PER_SECOND, type Value } from '../../../types/value.ts';
 import { quoteText } from '../quoting.ts';
-import { SORTABLE_LENGTH } from '../server.ts';
+import { exactCollation, type Server, SORTABLE_LENGTH } from '../server.ts';
 import { conform, isTimestamp } from './casts.ts';
 import { collate, collationFor, isTextual, lengthBound } from './collation.ts';
 import { uncheckedDate } from './columns.ts';
@@ -40,13 +40,30 @@ function indexedDate(column: Sql, values: readonly (Value | undefined)[]): strin
   return bounded && !values.every(withinTimestampRange) ? undefined : storedText(column);
 }
 
-function compareDates(operator: string, a: Sql, b: Sql): Predicate {
-  const test = `${a.text} ${operator} ${b.text}`;
+const EQUALITIES = ['=', '<>', '<=>'];
+
+/** Whether a time may have a fraction of a second, which an index of fewer places rounds away before it looks it up. */
+function mayHaveFraction(type: SqlType, value: Value | undefined): boolean {
+  if (type.kind !== 'interval' && !isTimestamp(type)) return false;
+  if (value === undefined || value === null) return value === undefined;
+  return (typeof value === 'bigint' ? value : (value as Interval).micros) % MICROS_PER_SECOND !== 0n;
+}
+
+/** `arg`, hidden from its index if it is to meet such a time. */
+function unroundedTime(arg: Sql, others: readonly (Value | undefined)[]): string {
+  const hidden = arg.constant !== undefined || (storedText(arg) ?? arg.text) !== arg.text;
+  return !hidden && others.some((other) => mayHaveFraction(arg.type, other)) ? `COALESCE(${bare(arg)})` : arg.text;
+}
+
+function compareTimes(operator: string, a: Sql, b: Sql): Predicate {
+  const test = `${unroundedTime(a, [b.constant])} ${operator} ${unroundedTime(b, [a.constant])}`;
+  if (!isDate(a)) return compound(test);
   const [x, y] = [indexedDate(a, [b.constant]), indexedDate(b, [a.constant])];
   if (operator === '<>' || operator === '<=>' || !(x ?? y)) return compound(test);
   const hint = `${x ?? a.text} ${operator} ${y ?? b.text}`;
   // A zero date is below every constant, so it cannot pass these and needs no check.
-  const unchecked = uncheckedDate(a) && b.constant !== undefined && !operator.startsWith('<');
+  const unchecked =
+    uncheckedDate(a) && b.constant !== undefined && !operator.startsWith('<') && !mayHaveFraction(a.type, b.constant);
   return unchecked ? { ...compound(test), condition: hint } : hinted(test, [hint]);
 }
 
@@ -62,12 +79,12 @@ function compareNumerics(operator: string, a: Sql, b: Sql): Predicate {
     const value = constantText(arg);
     return value === undefined ? (shapeOf(arg.type)?.scale ?? Infinity) : placesIn(value);
   };
-  if (!['=', '<>', '<=>'].includes(operator)) return compound(`${a.text} ${operator} ${b.text}`);
+  if (!EQUALITIES.includes(operator)) return compound(`${a.text} ${operator} ${b.text}`);
   return compound(`${unrounded(a, places(b))} ${operator} ${unrounded(b, places(a))}`);
 }
 
 function compareText(operator: string, a: Sql, b: Sql, exact: string): Predicate {
-  const ordering = !['=', '<>', '<=>'].includes(operator);
+  const ordering = !EQUALITIES.includes(operator);
   if (ordering && a.type.kind === 'enum') {
     return compound(`${enumPosition(a, a.type, exact)} ${operator} ${enumPosition(b, a.type, exact)}`);
   }
@@ -94,7 +111,7 @@ export function compare(operator: string, a: Sql, b: Sql, exact: string): Predic
   if (hasNoOrder(a) || a.collation === Mark.interval || b.collation === Mark.interval) return undefined;
   if (isMarked(a) || isMarked(b)) return compound(`${ordinal(a)} ${operator} ${ordinal(b)}`);
   if (isTextual(a)) return compareText(operator, a, b, exact);
-  if (isDate(a)) return compareDates(operator, a, b);
+  if (isDate(a) || a.type.kind === 'interval') return compareTimes(operator, a, b);
   if (a.type.kind === 'numeric') return compareNumerics(operator, a, b);
   return a.type.kind === 'bool' ? compareBooleans(operator, a, b) : compound(`${a.text} ${operator} ${b.text}`);
 }
@@ -128,12 +145,18 @@ export function inList(arg: Sql, given: readonly Value[], exact: string): Spelle
     return hinted(among(collated.text), [served ? undefined : membershipHint(arg, values as string[])]);
   }
   const column = isDate(arg) ? indexedDate(arg, values) : undefined;
-  if (column && uncheckedDate(arg)) return { ...compound(among(arg.text)), condition: among(column) };
-  return hinted(among(arg.type.kind === 'bool' ? truth(arg) : arg.text), [column && among(column)]);
+  const test = among(arg.type.kind === 'bool' ? truth(arg) : unroundedTime(arg, values));
+  const whole = !values.some((value) => mayHaveFraction(arg.type, value));
+  if (column && whole && uncheckedDate(arg)) return { ...compound(test), condition: among(column) };
+  return hinted(test, [column && among(column)]);
 }
 
-export function key(arg: Sql, use: 'equality' | 'order', exact: string): Spelled {
+export function key(arg: Sql, use: 'equality' | 'order', server: Server): Spelled {
   if (isMarked(arg) || hasNoOrder(arg)) return undefined;
+  // MySQL 9 makes a group of each NULL time.
+  if (arg.type.kind === 'interval' && arg.nullable && server.flavour === 'mysql' && server.version >= 90000)
+    return undefined;
+  const exact = exactCollation(server);
   if ((isTextual(arg) || arg.type.kind === 'bytea') && lengthBound(arg) > SORTABLE_LENGTH) {
     refuse(`the source sorts and groups by only the start of a value that may be longer than ${SORTABLE_LENGTH}`);
   }
@@ -151,12 +174,13 @@ export function comparisons(exact: string): Record<string, Spelling> {
     ([a, b]) =>
       a && b && compare(operator, a, b, exact);
   const choice =
-    (spell: Choice): Spelling =>
+    (spell: Choice, skipsNulls = true): Spelling =>
     (args, type) => {
       const conformed = args.flatMap((arg) => conform(arg, type, exact) ?? []);
       const text = conformed.length === args.length ? spell(conformed, args) : undefined;
-      if (text === undefined || !args.some(isTextual)) return text;
-      return { text, collation: collationFor(exact, Math.max(...args.map(lengthBound))) };
+      if (text === undefined) return text;
+      const collation = args.some(isTextual) ? collationFor(exact, Math.max(...args.map(lengthBound))) : undefined;
+      return { text, collation, ...(skipsNulls && { nullable: args.every(({ nullable }) => nullable) }) };
     };
   // GREATEST is NULL if any argument is, so each stands in for the others.
   const extreme = (name: string): Spelling =>
@@ -174,7 +198,7 @@ export function comparisons(exact: string): Record<string, Spelling> {
     nullif: choice(([value], [a, b]) => {
       const equal = a && b && compare('=', a, b, exact);
       return equal && value && `IF(${bare(equal)}, NULL, ${bare(value)})`;
-    }),
+    }, false),
     greatest: extreme('GREATEST'),
     least: extreme('LEAST'),
   };

@@ -53,7 +53,7 @@ const ORDERS_BY_CODE = /^(utf8|utf8mb[34]|ascii|latin1)(_nopad|_0900)?_bin$/;
 const ORDERS_BY_UNICODE_ROOT = /^utf8(mb[34])?_(unicode|0900|uca1400)(_nopad)?(_a[is])?_c[is]$/;
 /** In the others, the index range for `LIKE 'a%'` misses 'a' followed by a tab, an emoji or U+FFFD. */
 const HAS_WHOLE_LIKE_RANGE =
-  /_(general|unicode_520)(_nopad)?_c[is]$|^latin1_swedish_ci$|^utf8(mb3)?_unicode_ci$|_0900_bin$|^gbk_chinese_ci$/;
+  /_(general|unicode_520)(_nopad)?_c[is]$|^latin1_swedish_ci$|^utf8(mb3)?_unicode_ci$|_0900_bin$|^(gbk_chinese|sjis_japanese)_ci$/;
 
 const shifted = (text: string, step: number): string =>
   text.slice(0, -1) + String.fromCharCode(text.charCodeAt(text.length - 1) + step);

@@ -56,6 +56,10 @@ function checkedDivision(quotient: string, a: Sql, b: Sql): string | undefined {
 }
 
 function integerArithmetic(operator: string, a: Sql, b: Sql, type: SqlType): Spelled {
+  // MariaDB misses the overflow of 0 minus the least BIGINT.
+  if (operator === '-' && type.kind === 'int8' && b.constant === undefined) {
+    return compound(`(${asDecimal(a, 0)} - ${b.text}) DIV 1`);
+  }
   const result = `${signed(a)} ${operator === '/' ? 'DIV' : operator} ${signed(b)}`;
   if (operator !== '/' && operator !== '%') return withinRange(result, type);
   const checked = checkedDivision(result, a, b);
@@ -98,7 +102,7 @@ const arithmetic =
   };
 
 function negate(arg: Sql, type: SqlType): Spelled {
-  if (isInteger(type)) return withinRange(`0 - ${signed(arg)}`, type);
+  if (isInteger(type)) return withinRange(`-1 * ${signed(arg)}`, type);
   if (isFloat(type)) return compound(`- ${arg.text}`);
   return shapeOf(type) && compound(`0 - ${decimal(arg)}`);
 }
@@ -116,8 +120,16 @@ const rounding =
     return spell(decimal(arg), places);
   };
 
+/** The result is unsigned at the source. */
+const bitwise =
+  (operator: string): Spelling =>
+  ([a, b], type) =>
+    a && b && isInteger(type) ? `CAST(${signed(a)} ${operator} ${signed(b)} AS SIGNED)` : undefined;
+
 export const NUMBERS: Readonly<Record<string, Spelling>> = {
   ...Object.fromEntries(['+', '-', '*', '/', '%'].map((operator) => [operator, arithmetic(operator)])),
+  '&': bitwise('&'),
+  '|': bitwise('|'),
   abs([arg], type) {
     if (!arg) return undefined;
     return isInteger(type) ? withinRange(`ABS(${signed(arg)})`, type) : `ABS(${decimal(arg)})`;

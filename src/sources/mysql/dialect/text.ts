@@ -26,6 +26,11 @@ export function textFunctions(exact: string): Record<string, Spelling> {
   const grown = (spelled: string, length: number): Spelled =>
     length <= LONGEST_RESULT ? bounded(spelled, length) : undefined;
 
+  function joined(spelled: string, parts: readonly Sql[]): Spelled {
+    const length = parts.reduce((sum, part) => sum + lengthBound(part), 0);
+    return parts.every(isTextual) ? grown(spelled, length) : undefined;
+  }
+
   function like(value: Sql, pattern: string): Spelled {
     const { segments, dangling } = parseLike(pattern);
     if (dangling) return undefined;
@@ -88,9 +93,20 @@ export function textFunctions(exact: string): Record<string, Spelling> {
       if (prefix !== undefined) return like(value, `${prefix.replace(/[\\%_]/g, '\\$&')}%`);
       return compound(`LEFT(${text(value)}, CHAR_LENGTH(${bare(start)})) = ${text(start)}`);
     },
-    '||'(args) {
-      const length = args.reduce((sum, arg) => sum + lengthBound(arg), 0);
-      return args.every(isTextual) ? grown(call('CONCAT', args), length) : undefined;
+    '||': (args) => joined(call('CONCAT', args), args),
+    // CONCAT is NULL if any argument is. CONCAT_WS skips them.
+    concat: (args) => joined(`CONCAT_WS('', ${args.map(text).join(', ')})`, args),
+    concat_ws([separator, ...parts]) {
+      const withSeparators = separator && parts.flatMap((part) => [part, separator]);
+      return withSeparators && joined(call('CONCAT_WS', [separator, ...parts]), withSeparators);
+    },
+    // Asked for a field past the last, SUBSTRING_INDEX gives the last. An added delimiter makes that one empty.
+    split_part([value, given, position]) {
+      const [delimiter = '', n = 0] = [constantText(given), constantNumber(position)];
+      if (!value || characterCount(delimiter) !== 1 || n < 1 || lengthBound(value) > LONGEST_RESULT) return undefined;
+      const mark = quoteText(delimiter);
+      const through = `SUBSTRING_INDEX(CONCAT(${text(value)}, ${mark}), ${mark}, ${n})`;
+      return bounded(`SUBSTRING_INDEX(${through}, ${mark}, -1)`, lengthBound(value));
     },
     length: ([value]) => (value && isTextual(value) ? `CHAR_LENGTH(${bare(value)})` : undefined),
     octet_length: ([value]) => value && `LENGTH(${isTextual(value) ? text(value) : bare(value)})`,
