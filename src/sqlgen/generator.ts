@@ -345,7 +345,8 @@ export class SqlGenerator {
       const operands = [this.#writer.exact(sides[0], visible), this.#writer.exact(sides[1], rows.scope)];
       const [probe, item] = this.#writer
         .unify(operands, sides[1].type)
-        .parts.map((part) => this.#writer.key(part, 'equality'));
+        .parts.map((part) => this.#writer.key(part, 'equality'))
+        .map((part) => respell(part, this.#dialect.member?.(part) ?? part.text));
       const members = this.#printer.print({ ...rows, orderBy: [] }, [required(item)]);
       return computed(compound(`${required(probe).text} IN (${members})`), BOOL, [], true);
     }
