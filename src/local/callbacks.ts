@@ -26,11 +26,13 @@ export interface Callback {
 const PREFIX = 'farview_call_';
 const SCALARS = [T.BOOL, T.INT2, T.INT4, T.INT8, T.FLOAT4, T.FLOAT8, T.TEXT, T.BYTEA];
 const CARRIERS = [...SCALARS, T.DATE, T.TIME, T.TIMESTAMP, T.INTERVAL].flatMap((type) => [type, T.arrayOf(type)]);
+// The rows of regexp_matches.
+CARRIERS.push(T.arrayOf(T.arrayOf(T.TEXT)));
 
 const bindings: { readonly callback: Callback; readonly types: CallTypes }[] = [];
 const numbers = new WeakMap<Callback, Map<string, number>>();
 
-const functionName = (carrier: T.SqlType): string => PREFIX + storageType(carrier).toLowerCase().replace('[]', 's');
+const functionName = (carrier: T.SqlType): string => PREFIX + storageType(carrier).toLowerCase().replaceAll('[]', 's');
 
 /** A numeric is returned as text, which is how it is computed, and DuckDB makes the DECIMAL. */
 const carrierOf = (type: T.SqlType): T.SqlType =>

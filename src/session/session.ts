@@ -11,6 +11,7 @@ import { type ScriptStatement, splitScript } from '../syntax/script.ts';
 import type { ParsedStatement } from '../syntax/statement.ts';
 import type { Batch } from '../types/batch.ts';
 import { at, FarviewError, required, SqlState } from '../types/error.ts';
+import { regionOf } from '../types/time-zone.ts';
 import { asFarviewError, withoutSecrets } from './errors.ts';
 import { Lifetime } from './lifetime.ts';
 import { preparedHandlers } from './prepared-statements.ts';
@@ -151,7 +152,7 @@ export class Session {
     const written = required(searchPathNames(required(settings.get('search_path'))));
     const path = written.flatMap((name) => matching(name === '$user' ? USER : name, schemas, (schema) => schema));
     return {
-      timeZone: required(settings.get('timezone')),
+      timeZone: regionOf(required(settings.get('timezone'))),
       now: this.#state.block?.began ?? BigInt(Date.now()) * 1000n,
       user: USER,
       searchPath: [...new Set(path)],

@@ -16,6 +16,7 @@ export const SqlState = {
   datetimeFieldOverflow: '22008',
   invalidTimeZoneDisplacement: '22009',
   substringError: '22011',
+  intervalFieldOverflow: '22015',
   divisionByZero: '22012',
   invalidRegularExpression: '2201B',
   invalidUseOfEscapeCharacter: '2200C',

@@ -1,4 +1,5 @@
 import { formatTime } from './datetime-text.ts';
+import { parseDecimal, pow10, roundedQuotient, roundHalfEven } from './decimal.ts';
 import { FarviewError, SqlState } from './error.ts';
 import type { Interval } from './value.ts';
 
@@ -31,8 +32,8 @@ const UNIT_SPELLINGS: readonly [Field, number, string][] = [
   ['micros', 3600e6, 'hour hours h hr hrs'],
   ['micros', 60e6, 'minute minutes m min mins'],
   ['micros', 1e6, 'second seconds s sec secs'],
-  ['micros', 1e3, 'millisecond milliseconds ms msec msecs'],
-  ['micros', 1, 'microsecond microseconds us usec usecs'],
+  ['micros', 1e3, 'millisecond milliseconds ms msec msecs msecond mseconds'],
+  ['micros', 1, 'microsecond microseconds us usec usecs usecond useconds'],
 ];
 const UNITS = new Map(
   UNIT_SPELLINGS.flatMap(([field, size, names]) => names.split(' ').map((name) => [name, { field, size }] as const)),
@@ -43,20 +44,27 @@ const AMOUNT = '([+-]?[\\d.]+)';
 const ISO = new RegExp(
   `^p(?:${AMOUNT}y)?(?:${AMOUNT}m)?(?:${AMOUNT}w)?(?:${AMOUNT}d)?(?:t(?:${AMOUNT}h)?(?:${AMOUNT}m)?(?:${AMOUNT}s)?)?$`,
 );
-const TERM = /\s*([+-]?)\s*(?:(\d+):(\d\d?)(?::(\d\d?(?:\.\d*)?))?|(\d+)-(\d+)|(\d+\.?\d*|\.\d+)\s*([a-z]*)),?/y;
+const ISO_ALTERNATIVE = /^p(\d+)-(\d+)()-(\d+)(?:t(\d+):(\d+):([\d.]+))?$/;
+const TERM = /\s*([+-]?)\s*(?:(\d+):(\d\d?)(\.\d*|:\d\d?(?:\.\d*)?)?|(\d+)-(\d+)|(\d+\.?\d*|\.\d+)\s*([a-z]*)),?/y;
 
 type Term = readonly [amount: string, unit: string];
 
+const overflow = (text: string): FarviewError =>
+  new FarviewError(SqlState.intervalFieldOverflow, `interval field value out of range: "${text}"`);
+
 function readTerms(body: string, bareUnit: string): Term[] | undefined {
-  const iso = ISO.exec(body);
+  const iso = ISO.exec(body) ?? ISO_ALTERNATIVE.exec(body);
   if (iso) return ISO_DATE_UNITS.flatMap((unit, i): Term[] => (iso[i + 1] ? [[iso[i + 1] ?? '', unit]] : []));
   const terms: Term[] = [];
   TERM.lastIndex = 0;
   while (TERM.lastIndex < body.length) {
     const match = TERM.exec(body);
     if (!match) return undefined;
-    const [, sign = '', hours, minutes, seconds = '0', years, months, amount, unit] = match;
-    if (hours) terms.push([sign + hours, 'hour'], [sign + minutes, 'minute'], [sign + seconds, 'second']);
+    const [, sign = '', hours, minutes, rest = ':0', years, months, amount, unit] = match;
+    // Two fields with a fraction are minutes and seconds.
+    const [h, m, s] = rest.startsWith('.') ? ['0', hours, minutes + rest] : [hours, minutes, rest.slice(1)];
+    if (Number(m) > 59 || Number(s) >= 61 || Number(months) > 11) throw overflow(body);
+    if (hours) terms.push([sign + h, 'hour'], [sign + m, 'minute'], [sign + s, 'second']);
     else if (years) terms.push([sign + years, 'year'], [sign + months, 'month']);
     else terms.push([sign + amount, unit || (TERM.lastIndex < body.length ? 'day' : bareUnit)]);
   }
@@ -84,15 +92,19 @@ export function parseInterval(text: string, bareUnit = 'second'): Interval {
     days += Math.trunc(amount);
     micros += BigInt(Math.round((amount % 1) * 86400e6));
   };
+  const used = new Set<string>();
   for (const [written, name] of terms) {
     const unit = UNITS.get(name);
     const amount = Number(written);
-    if (!unit || !Number.isFinite(amount)) throw invalid();
+    if (!unit || !Number.isFinite(amount) || used.has(unit.field + unit.size)) throw invalid();
+    used.add(unit.field + unit.size);
+    if (Math.abs(amount) >= 2 ** (unit.field === 'micros' ? 63 : 31)) throw overflow(text);
     if (unit.field === 'micros') {
-      micros += BigInt(Math.trunc(amount)) * BigInt(unit.size) + BigInt(Math.round((amount % 1) * unit.size));
+      const exact = parseDecimal(written);
+      micros += roundedQuotient(exact.units * BigInt(unit.size), pow10(exact.scale));
     } else if (unit.field === 'days') addDays(amount * unit.size);
     // A fraction of a year rounds to months; a fraction of a month spills into days.
-    else if (unit.size > 1) months += Math.round(amount * unit.size);
+    else if (unit.size > 1) months += roundHalfEven(amount * unit.size);
     else {
       months += Math.trunc(amount);
       addDays((amount % 1) * 30);

@@ -1,4 +1,4 @@
-import type { Expr } from '../../plan/expr.ts';
+import { type Expr, literal } from '../../plan/expr.ts';
 import { civilFromDays, daysInMonth, isFiniteDate, isFiniteTimestamp, splitTimestamp } from '../../types/calendar.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
 import { checkedInterval } from '../../types/interval-text.ts';
@@ -13,12 +13,12 @@ import {
   TIMESTAMP,
   TIMESTAMPTZ,
 } from '../../types/sql-type.ts';
-import { isUtc } from '../../types/time-zone.ts';
+import { isUtc, UTC } from '../../types/time-zone.ts';
 import { type Interval, intervalSpan, MICROS_PER_DAY } from '../../types/value.ts';
 import { PARTIAL, TOTAL } from '../constant.ts';
 import { type FunctionDefinition, macro, scalar, setFunction } from '../definition.ts';
 import { addInZone, negated } from './operators.ts';
-import { acrossZone, sessionZone, zoned } from './zones.ts';
+import { acrossZone, zoned } from './zones.ts';
 
 /** Subtracts field by field. A borrowed month has the length of the earlier date's month. */
 function age([later, earlier]: [bigint, bigint]): Interval {
@@ -101,8 +101,23 @@ function seriesInZone([start, stop, step, zone]: [bigint, bigint, Interval, stri
   return series;
 }
 
-const isElapsedTime = (step: Expr): boolean =>
-  step.kind === 'literal' && step.value !== null && !(step.value as Interval).months && !(step.value as Interval).days;
+/** Sites step in UTC, and the local engine only by intervals whose fields agree in sign. */
+function sitesCanStep(step: Expr, zone: string): boolean {
+  if (step.kind !== 'literal' || step.value === null) return isUtc(zone);
+  const { months, days, micros } = step.value as Interval;
+  const fields = [months, days, Number(micros)];
+  return (isUtc(zone) || (months === 0 && days === 0)) && (Math.min(...fields) >= 0 || Math.max(...fields) <= 0);
+}
+
+const seriesForms = (type: SqlType): FunctionDefinition[] => [
+  setFunction('generate_series', [type, type, INTERVAL], (args: [Expr, Expr, Expr], b) => {
+    const zone = type === TIMESTAMP ? UTC : b.statement.timeZone;
+    return sitesCanStep(args[2], zone)
+      ? { name: 'generate_series', args }
+      : { name: 'unnest', args: [b.call('series_in_zone', ...args, literal(zone, TEXT))] };
+  }),
+  scalar('series_in_zone', [type, type, INTERVAL, TEXT], arrayOf(type), seriesInZone, PARTIAL),
+];
 
 export const PERIODS: readonly FunctionDefinition[] = [
   ...zoned(scalar('age', [TIMESTAMPTZ, TIMESTAMPTZ], INTERVAL, age, TOTAL), (args: Expr[], b) =>
@@ -112,13 +127,8 @@ export const PERIODS: readonly FunctionDefinition[] = [
   ...[TIMESTAMPTZ, TIMESTAMP].flatMap((type) => [
     macro('age', [type], ([since]: [Expr], b) => b.call('age', b.cast(b.call('current_date'), type), since)),
     scalar('isfinite', [type], BOOL, ([micros]: [bigint]) => isFiniteTimestamp(micros), TOTAL),
-    setFunction('generate_series', [type, type, INTERVAL], (args: [Expr, Expr, Expr], b) =>
-      type === TIMESTAMP || isUtc(b.statement.timeZone) || isElapsedTime(args[2])
-        ? { name: 'generate_series', args }
-        : { name: 'unnest', args: [b.call('series_in_zone', ...args, sessionZone(b))] },
-    ),
+    ...seriesForms(type),
   ]),
-  scalar('series_in_zone', [TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, TEXT], arrayOf(TIMESTAMPTZ), seriesInZone, PARTIAL),
   scalar('isfinite', [DATE], BOOL, ([days]: [number]) => isFiniteDate(days), TOTAL),
   scalar('isfinite', [INTERVAL], BOOL, () => true, TOTAL),
   ...Object.entries({ justify_days: justifyDays, justify_hours: justifyHours, justify_interval: justifyInterval }).map(

@@ -168,7 +168,8 @@ function writerOf({ key, text, fill, ordinal }: PictureItem): (f: Fields) => str
         .replace(fill ? /(?<=^.)0|:00/g : /:00/, '');
   const [width, read] = WORDS[name] ?? [];
   if (!read)
-    return (f) => suffixed(`${Math.trunc(calendarYear(f) / 1000)},${String(calendarYear(f) % 1000).padStart(3, '0')}`);
+    return (f) =>
+      suffixed(`${Math.trunc(calendarYear(f) / 1000)},${digitsOf([3, () => calendarYear(f) % 1000, true], f, true)}`);
   const recase = (word: string): string =>
     key === key.toLowerCase() ? word.toLowerCase() : key === name && name !== 'TZ' ? word.toUpperCase() : word;
   return (f) => {

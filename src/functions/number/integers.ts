@@ -169,7 +169,7 @@ export const INTEGER_FUNCTIONS: readonly FunctionDefinition[] = [
   ...shift('<<', (n, count) => n << count),
   ...shift('>>', (n, count) => n >> count),
   widthBucket<number>(FLOAT8, (value, from, to, count) =>
-    Math.min(count - 1, Math.floor((count * (value - from)) / (to - from))),
+    Math.min(count - 1, Math.floor(count * ((value - from) / (to - from)))),
   ),
   widthBucket(NUMERIC, decimalBucket),
   scalar('scale', [NUMERIC], INT4, ([text]: [string]) => scaleOf(text)),

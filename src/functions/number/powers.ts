@@ -1,6 +1,6 @@
 import { Decimal as Real } from 'decimal.js';
 import { type Expr, literal } from '../../plan/expr.ts';
-import { formatDecimal, parseDecimal, rescale } from '../../types/decimal.ts';
+import { formatDecimal, isFiniteDecimal, parseDecimal, rescale } from '../../types/decimal.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
 import { computedNumeric, decimalShape, FLOAT8, NUMERIC, QUOTIENT, QUOTIENT_SCALE } from '../../types/sql-type.ts';
 import { callOf, PARTIAL, remembered, TOTAL } from '../constant.ts';
@@ -45,37 +45,31 @@ function floatPower([base, exponent]: [number, number]): number {
 /** The most digits before the point in a root, power or exponential. */
 const MAX_DIGITS = 900;
 const GUARD_DIGITS = 12;
+/** Most results have no more digits before the point than this, and are computed only once. */
+const USUAL_DIGITS = 8;
 
 const withPrecision = remembered((precision: number) => Real.clone({ precision }));
-const Rough = withPrecision(20);
 
 const toQuotient = (value: Real): string =>
   value.isFinite()
     ? formatDecimal(parseDecimal(value.toFixed(QUOTIENT_SCALE, Real.ROUND_HALF_UP)))
     : String(value.toNumber());
 
-/** Computes a result whose decimal logarithm is about `magnitude` to all the places of a quotient. */
-function approximate(magnitude: number, compute: (real: typeof Real) => Real): string {
-  if (magnitude > MAX_DIGITS) throw new FarviewError(SqlState.numericValueOutOfRange, 'value overflows numeric format');
-  if (magnitude < -QUOTIENT_SCALE - 2) return toQuotient(new Real(0));
-  const whole = Math.ceil(Math.max(0, magnitude || 0) / 10) * 10;
-  return toQuotient(compute(withPrecision(whole + QUOTIENT_SCALE + GUARD_DIGITS)));
+/** Computes a function of `args` with enough significant digits for all the places of a quotient. */
+function approximate(args: readonly string[], compute: (real: typeof Real) => Real): string {
+  const withWhole = (digits: number): Real => compute(withPrecision(digits + QUOTIENT_SCALE + GUARD_DIGITS));
+  const first = withWhole(USUAL_DIGITS);
+  if (first.isFinite() ? first.e >= MAX_DIGITS : args.every(isFiniteDecimal)) {
+    throw new FarviewError(SqlState.numericValueOutOfRange, 'value overflows numeric format');
+  }
+  return toQuotient(first.e >= USUAL_DIGITS ? withWhole(first.e + 1) : first);
 }
-
-/** A decimal logarithm, roughly, or 0 for a value that is not finite. */
-function digitsOf(value: Real): number {
-  if (!value.isFinite()) return 0;
-  const size = Math.abs(value.toNumber());
-  return size > 0 && size < Infinity ? Math.log10(size) : value.e;
-}
-
-const finiteOr0 = (text: string): number => (new Real(text).isFinite() ? Number(text) : 0);
 
 function numericPower([base, exponent]: [string, string], { result }: CallTypes): string {
   const [x, y] = [new Real(base), new Real(exponent)];
   if (!y.isNaN()) checkPower(signOf(base), signOf(exponent), y.isInteger() || !y.isFinite());
   if (!x.isFinite() || !y.isFinite()) return toQuotient(new Real(floatPower([x.toNumber(), y.toNumber()])));
-  const text = approximate(x.isZero() ? 0 : digitsOf(x) * y.toNumber(), (real) => real.pow(x, y));
+  const text = approximate([base, exponent], (real) => real.pow(x, y));
   return formatDecimal(rescale(parseDecimal(text), decimalShape(result)?.scale ?? QUOTIENT_SCALE));
 }
 
@@ -83,8 +77,7 @@ function logarithm([base, value]: [string, string]): string {
   if (base === 'NaN' || value === 'NaN') return 'NaN';
   for (const text of [base, value]) checkLogarithm(signOf(text));
   if (new Real(base).equals(1)) throw new FarviewError(SqlState.divisionByZero, 'division by zero');
-  // A base near 1 gives a large result.
-  return approximate(6 + Math.max(0, -digitsOf(Rough.sub(base, 1))), (real) => real.ln(value).div(real.ln(base)));
+  return approximate([base, value], (real) => real.ln(value).div(real.ln(base)));
 }
 
 function unary(
@@ -133,14 +126,14 @@ export const POWERS: readonly FunctionDefinition[] = [
     return callOf((whole && WHOLE_POWERS[Number(exponent.value)]) || POWER, base, exponent);
   }),
   POWER,
-  ...unary('sqrt', checkRoot, Math.sqrt, (x) => approximate(digitsOf(new Real(x)) / 2, (real) => real.sqrt(x))),
+  ...unary('sqrt', checkRoot, Math.sqrt, (x) => approximate([x], (real) => real.sqrt(x))),
   ...unary(
     'exp',
     undefined,
     (x) => inRange(Math.exp(x), [x], true),
-    (x) => approximate(finiteOr0(x) * Math.LOG10E, (real) => real.exp(x)),
+    (x) => approximate([x], (real) => real.exp(x)),
   ),
-  ...unary('ln', checkLogarithm, Math.log, (x) => approximate(6, (real) => real.ln(x))),
+  ...unary('ln', checkLogarithm, Math.log, (x) => approximate([x], (real) => real.ln(x))),
   scalar(
     'log10',
     [FLOAT8],

@@ -37,6 +37,7 @@ function folded(degrees: number): number {
 }
 
 function sind(degrees: number): number {
+  if (degrees === 0) return degrees;
   const angle = folded(degrees);
   const sign = degrees < 0 !== Math.abs(degrees) % 360 > 180 ? -1 : 1;
   return sign * (angle <= 30 ? sineTo30(angle) : cosineTo60(90 - angle));

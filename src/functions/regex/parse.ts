@@ -5,6 +5,7 @@ import { type Anchor, invalidPattern, type Options, type Pattern, tooComplex, wi
 const MAX_REPEAT = 255;
 /** Matching recurses once for each parenthesis and each quantifier that changes preference. */
 const MAX_STRUCTURE = 500;
+const MAX_LENGTH = 100_000;
 const LAST_CHARACTER = 0x10ffff;
 
 const ANCHORS: Readonly<Record<string, Anchor>> = {
@@ -46,6 +47,7 @@ class Parser {
   }
 
   parse(): ParsedPattern {
+    if (this.#text.length > MAX_LENGTH) throw tooComplex();
     if (!this.#options.literal) this.#prefixes();
     const pattern: Pattern = this.#options.literal
       ? { kind: 'sequence', items: Array.from(this.#text.slice(this.#position), (c) => this.#single(codeOf(c))) }
@@ -219,6 +221,7 @@ class Parser {
   }
 
   #range(first: number, last: number): Members {
+    // Finding the other cases of a wide range is slow.
     if (this.#options.ignoreCase && last - first > 0xfff) this.#structure += MAX_STRUCTURE / 20;
     if (this.#structure > MAX_STRUCTURE) throw tooComplex();
     return { ranges: this.#options.ignoreCase ? inEveryCase([first, last]) : [[first, last]], classes: [] };

@@ -51,8 +51,16 @@ function retreat(text: string, count: number): number {
 /** Gives the end of a segment's first occurrence at or after `from`, or -1. */
 type Finder = (text: string, from: number) => number;
 
+/** Bounds the work for each character of the text. */
+const MAX_WILDCARD_SEGMENT = 4096;
+
 /** Shift-and search: one bit for each prefix of the segment that ends at the current character. */
 function wildcardFinder(segment: LikeSegment): Finder {
+  if (segment.length > MAX_WILDCARD_SEGMENT) {
+    throw new FarviewError(SqlState.programLimitExceeded, 'LIKE pattern is too complex', {
+      detail: `A stretch between two % that holds a _ is limited to ${MAX_WILDCARD_SEGMENT} characters.`,
+    });
+  }
   const words = Math.ceil(segment.length / 32);
   const positions = (character: string | null): Int32Array => {
     const mask = new Int32Array(words);

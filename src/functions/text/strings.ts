@@ -100,12 +100,14 @@ const unary = (name: string, returns: SqlType, evaluate: (text: string) => strin
   scalar(name, [TEXT], returns, ([text]: [string]) => evaluate(text), TOTAL);
 
 const concatenation = (params: readonly Param[]): Macro =>
-  macro('||', params, (args: Expr[], b) => b.call('||', ...args.map((arg) => b.cast(arg, TEXT))));
+  macro('||', params, (args: Expr[], b) => b.call('||', ...args.map((arg) => b.cast(arg, TEXT))), {
+    accepts: ({ kind }) => kind !== 'array',
+  });
 
 export const STRINGS: readonly FunctionDefinition[] = [
   scalar('||', [TEXT, TEXT], TEXT, (parts: string[]) => joinText(parts), TOTAL),
-  concatenation([TEXT, 'scalar']),
-  concatenation(['scalar', TEXT]),
+  concatenation([TEXT, 'T']),
+  concatenation(['T', TEXT]),
   unary('length', INT4, characterCount),
   alias('char_length', [TEXT], 'length'),
   alias('character_length', [TEXT], 'length'),

@@ -6,11 +6,17 @@ import type { Server } from '../server.ts';
 import { coreAggregates } from './aggregates.ts';
 import type { AggregateSpellings, Spellings } from './builders.ts';
 import { coreSpellings } from './core.ts';
+import { datetimeSpellings } from './datetime.ts';
 import { jsonArraySpellings, statisticalAggregates } from './json-arrays.ts';
+import { numberSpellings } from './numbers.ts';
+import { textSpellings } from './text.ts';
 
 /** One line for each file of spellings. A spelling need not think of clashing collations, citext or the encoding. */
 const FUNCTIONS: readonly ((server: Server) => Spellings)[] = [
   // Where several have a name, they are tried in order, and before the core's.
+  textSpellings,
+  numberSpellings,
+  datetimeSpellings,
   jsonArraySpellings,
 ];
 
