@@ -1,4 +1,4 @@
-import { chmod, mkdir, readdir } from 'node:fs/promises';
+import { chmod, mkdir, readdir, realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Engine } from '../local/engine.ts';
 import { FarviewError, SqlState } from '../types/error.ts';
@@ -18,11 +18,16 @@ export interface CatalogOptions {
 export const DATABASE_FILE = 'farview.duckdb';
 export const KEY_FILE = 'secret.key';
 
-async function prepareDirectory(directory: string): Promise<void> {
+/** The engine's file lock keeps out other processes, but not this one. */
+const held = new Set<string>();
+
+/** Gives the directory's real path. */
+async function prepareDirectory(directory: string): Promise<string> {
   try {
     await mkdir(directory, { recursive: true, mode: 0o700 });
     // A directory that already holds other things is not ours to close to others; its files still are.
     if ((await readdir(directory)).length === 0) await chmod(directory, 0o700);
+    return await realpath(directory);
   } catch (cause) {
     throw new FarviewError(SqlState.ioError, `cannot use "${directory}" as the data directory`, {
       cause,
@@ -50,7 +55,7 @@ export class Catalog {
   readonly engine: Engine;
   readonly vault: Vault;
   readonly sources: OpenSources;
-  readonly #durable: boolean;
+  readonly #directory: string | undefined;
   #current = new Draft();
   #committing: Snapshot | undefined;
   #lastCommit: Promise<void> = Promise.resolve();
@@ -60,21 +65,32 @@ export class Catalog {
     this.engine = engine;
     this.vault = new Vault(directory && join(directory, KEY_FILE));
     this.sources = new OpenSources(this.vault, engine, () => this.#current);
-    this.#durable = directory !== undefined;
+    this.#directory = directory;
     for (const entry of entries) this.#current.put(entry);
   }
 
   static async open({ data, memoryLimit }: CatalogOptions): Promise<Catalog> {
     if (data === undefined) return new Catalog(await Engine.open({ memoryLimit }), undefined, INITIAL_ENTRIES);
-    const directory = resolve(data);
-    await prepareDirectory(directory);
-    const file = join(directory, DATABASE_FILE);
-    const engine = await Engine.open({ file, tempDirectory: join(directory, 'spill'), memoryLimit });
+    const directory = await prepareDirectory(resolve(data));
+    if (held.has(directory)) {
+      throw new FarviewError(
+        SqlState.objectInUse,
+        `the data directory "${directory}" is already open in this process`,
+        {
+          hint: 'Share that database, which runs statements concurrently, or close it first.',
+        },
+      );
+    }
+    held.add(directory);
+    let engine: Engine | undefined;
     try {
+      const file = join(directory, DATABASE_FILE);
+      engine = await Engine.open({ file, tempDirectory: join(directory, 'spill'), memoryLimit });
       await chmod(file, 0o600);
       return new Catalog(engine, directory, await loadEntries(engine, directory));
     } catch (error) {
-      await engine.close();
+      await engine?.close();
+      held.delete(directory);
       throw error;
     }
   }
@@ -116,12 +132,13 @@ export class Catalog {
     await this.#lastWriter;
     await this.sources.close();
     await this.engine.close();
+    if (this.#directory) held.delete(this.#directory);
   }
 
   async #commit(draft: Draft, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const steps = draft.steps.splice(0);
-    if (this.#durable && draft.changes.size > 0) steps.push((connection) => storeChanges(connection, draft.changes));
+    if (this.#directory && draft.changes.size > 0) steps.push((connection) => storeChanges(connection, draft.changes));
     try {
       if (steps.length > 0) {
         await this.engine.transaction(async (connection) => {

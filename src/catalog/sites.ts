@@ -18,7 +18,12 @@ export function siteOf(schema: VirtualSchema): Site {
     const connection = required(properties.CONNECTION_NAME);
     const excluded = new Set(listProperty(properties.EXCLUDED_CAPABILITIES?.toUpperCase()));
     site = {
-      id: JSON.stringify([adapter, connection, properties.EXPORT_KEYS?.toLowerCase() !== 'false', ...[...excluded].sort()]),
+      id: JSON.stringify([
+        adapter,
+        connection,
+        properties.EXPORT_KEYS?.toLowerCase() !== 'false',
+        ...[...excluded].sort(),
+      ]),
       adapter,
       connection,
       properties,

@@ -26,6 +26,12 @@ export function matchConnection({ connections }: Snapshot, { name, offset }: Nam
 export function findConnection(snapshot: Snapshot, written: Name): ConnectionEntry {
   const connection = matchConnection(snapshot, written);
   if (connection) return connection;
+  if (written.name.includes('://')) {
+    throw new FarviewError(SqlState.undefinedObject, "expected a connection's name, not an address", {
+      offset: written.offset,
+      hint: "Name the address first: CREATE CONNECTION name TO '…'.",
+    });
+  }
   throw new FarviewError(SqlState.undefinedObject, `connection "${written.name}" does not exist`, {
     offset: written.offset,
     hint: didYouMean(written.name, snapshot.connections.keys()) ?? 'Make it with CREATE CONNECTION.',

@@ -1,13 +1,15 @@
-import type { ColumnDef, Constraint, CreateStmt, CreateTableAsStmt } from 'libpg-query';
+import type { ColumnDef, Constraint, CreateStmt, CreateTableAsStmt, Node, SelectStmt } from 'libpg-query';
 import { bindTypeName } from '../bind/type-name.ts';
 import { createStorage, insertRows, type TableShape } from '../catalog/table-storage.ts';
-import type { Relation } from '../plan/plan.ts';
+import { elementOf } from '../local/storage-type.ts';
+import type { Plan, Relation } from '../plan/plan.ts';
+import { outputIds } from '../plan/properties.ts';
 import type { TableColumn } from '../plan/table.ts';
 import { nodesOf } from '../plan/traverse.ts';
 import { findOutsideBrackets, indexOfByte, tokenize } from '../syntax/tokens.ts';
 import { nodeAs, nodesAs, stringsOf } from '../syntax/tree.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
-import { NUMERIC, type SqlType, typeName } from '../types/sql-type.ts';
+import { baseType, type SqlType } from '../types/sql-type.ts';
 import { objectWords } from './drop.ts';
 import type { Execution, Result } from './execution.ts';
 import { checkDistinct, claimName, findColumn, placeOfNew, refuseClauses, withAliases } from './lookup.ts';
@@ -90,7 +92,7 @@ function defineTable(run: Execution, table: string, { tableElts }: CreateStmt): 
       .filter(({ contype }) => contype === kind)
       .map(({ keys, location: offset }) => {
         const parts = stringsOf(keys).map((name) => findColumn(columns, table, { name, offset }));
-        const incomparable = parts.find(({ type }) => typeName(type).replace('[]', '') === 'json');
+        const incomparable = parts.find(({ type }) => elementOf(type).kind === 'json');
         if (incomparable && kind !== 'CONSTR_NOTNULL')
           throw unsupported('a key of type json', { offset, hint: 'Use jsonb.' });
         const names = parts.map(({ name }) => name);
@@ -129,28 +131,26 @@ export async function createTable(run: Execution, statement: CreateStmt): Promis
   return { command: 'CREATE TABLE' };
 }
 
-/**
- * The digits that the binder works out for a computed numeric are no limit that the user asked for, and would round
- * what is inserted later. So, as in PostgreSQL, only a column or a cast hands on its precision.
- */
-function storedType(type: SqlType, declared: boolean): SqlType {
-  if (type.kind === 'array') return { ...type, element: storedType(type.element, declared) };
-  return type.kind === 'numeric' && (!declared || type.rounded) ? NUMERIC : type;
+/** The select item that gives a query's column, where stars leave no doubt. */
+function itemFor({ targetList }: SelectStmt, index: number, count: number): Node | undefined {
+  const items = nodesAs(targetList, 'ResTarget').map(({ val }) => val);
+  const isStar = (item: Node | undefined): boolean =>
+    nodeAs(item, 'ColumnRef')?.fields?.some((field) => 'A_Star' in field) ?? false;
+  if (!items.slice(0, index + 1).some(isStar)) return items[index];
+  const last = items.slice(index - count);
+  return last.some(isStar) ? undefined : last[0];
 }
 
-/** Whether a query's column is a table's or an IMPORT's, read as it is, or the result of a cast to a precision. */
-function hasDeclaredType(query: Relation, index: number): boolean {
-  const { id } = required(query.columns[index]);
-  return nodesOf(query.plan).some((node) => {
-    if (node.kind === 'scan') return node.reads.some(({ column }) => column.id === id);
-    if (node.kind === 'import') return node.columns.some((column) => column.id === id);
-    return (
-      node.kind === 'project' &&
-      node.assignments.some(
-        ({ column, expr }) => column.id === id && expr.kind === 'cast' && expr.arg.type.kind === 'numeric',
-      )
-    );
-  });
+/**
+ * The digits that the binder works out for a computed numeric are no limit that the user asked for, and would round
+ * what is inserted later. So, as in PostgreSQL, only a cast or a column read as it is hands on its precision.
+ */
+function storedType(select: SelectStmt, { plan, columns }: Relation, index: number): SqlType {
+  const { id, type } = required(columns[index]);
+  const cast = nodeAs(itemFor(select, index, columns.length), 'TypeCast')?.typeName;
+  if (cast) return bindTypeName(cast);
+  const isRead = (node: Plan): boolean => (node.kind === 'scan' || node.kind === 'import') && outputIds(node).has(id);
+  return elementOf(type).kind !== 'numeric' || nodesOf(plan).some(isRead) ? type : baseType(type);
 }
 
 export async function createTableAs(run: Execution, statement: CreateTableAsStmt): Promise<Result> {
@@ -170,7 +170,7 @@ export async function createTableAs(run: Execution, statement: CreateTableAsStmt
   const query = bind(run, required(select));
   const columns = withAliases(query.names, stringsOf(colNames)).map((name, i) => ({
     name,
-    type: storedType(required(query.columns[i]).type, hasDeclaredType(query, i)),
+    type: storedType(required(select), query, i),
     nullable: true,
   }));
   // The query runs before this writer takes its turn, so a long copy holds up no other.

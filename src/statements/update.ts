@@ -14,18 +14,24 @@ import type { Execution, Result } from './execution.ts';
 import { targetColumns, targetNames } from './insert.ts';
 import { findLocalTable, refuseClauses } from './lookup.ts';
 import { bind } from './query.ts';
-import { asRowsOf, defaultOf, landRows, type Returning, selectOf, standIn, writeResult } from './writing.ts';
+import {
+  asRowsOf,
+  checkRowByRow,
+  defaultOf,
+  landRows,
+  type Returning,
+  selectOf,
+  standIn,
+  writeResult,
+} from './writing.ts';
 
 /** Makes the scan of `table` read the row's id too, and carries it to the top. No name in the statement can reach it. */
 function carryingRowId(plan: Plan, table: Table, id: Column): Plan {
   if (plan.kind === 'scan')
     return plan.table === table ? { ...plan, reads: [...plan.reads, { column: id, source: ROW_ID }] } : plan;
   const changed = mapInputs(plan, (input) => carryingRowId(input, table, id));
-  if (changed === plan) return plan;
-  if (changed.kind === 'aggregate' || changed.kind === 'window') {
-    throw new FarviewError(SqlState.groupingError, `${changed.kind} functions are not allowed in UPDATE`);
-  }
-  return changed.kind === 'project' ? { ...changed, assignments: [...changed.assignments, passThrough(id)] } : changed;
+  if (changed === plan || changed.kind !== 'project') return changed;
+  return { ...changed, assignments: [...changed.assignments, passThrough(id)] };
 }
 
 interface Rewrite extends Returning {
@@ -64,6 +70,7 @@ async function landSelected(
     selectOf(items, { fromClause, whereClause, withClause }),
     columns.map(({ type }) => type),
   );
+  checkRowByRow(bound.plan, table, 'UPDATE', others !== undefined);
   const id = newColumn(ROW_ID.name, ROW_ID.type);
   const withId: Relation = { plan: carryingRowId(bound.plan, table, id), columns: [...bound.columns, id] };
   const all = [...columns, ROW_ID];

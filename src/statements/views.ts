@@ -70,7 +70,9 @@ export async function createView(run: Execution, statement: ViewStmt): Promise<R
   await run.change((draft) => {
     const place = placeOfNew(run, written);
     const old = draft.relationsIn(place.schema).get(place.name);
-    if (!statement.replace || old?.kind !== 'view') claimName(run, place, written.location);
+    if (!statement.replace) claimName(run, place, written.location);
+    if (old?.kind === 'table')
+      throw new FarviewError(SqlState.wrongObjectType, `"${old.name}" is not a view`, { offset: written.location });
     const view = defineView(run, place, statement);
     const above = [place, ...dependentViews(draft, [place])];
     if (view.references.some((reference) => above.some((each) => sameRelation(each, reference)))) {

@@ -108,6 +108,25 @@ export function standIn(run: Execution, table: Table, target: RangeVar): Node {
   return { RangeVar: { relname, inh: true, alias: target.alias ?? { aliasname: table.name } } };
 }
 
+/** The nodes from `plan` down to the scan of `table`, or none if it has no such scan. */
+function pathTo(plan: Plan, table: Table): Plan[] {
+  const below = inputsOf(plan).flatMap((input) => pathTo(input, table));
+  return below.length > 0 || (plan.kind === 'scan' && plan.table === table) ? [plan, ...below] : [];
+}
+
+/** A clause of a write is bound as a select list, which allows more. `joined` says that FROM has other items. */
+export function checkRowByRow(plan: Plan, table: Table, clause: string, joined: boolean): void {
+  for (const node of pathTo(plan, table)) {
+    if (node.kind === 'aggregate' || node.kind === 'window') {
+      const code = node.kind === 'window' ? SqlState.windowingError : SqlState.groupingError;
+      throw new FarviewError(code, `${node.kind} functions are not allowed in ${clause}`);
+    }
+    if (!joined && (node.kind === 'join' || node.kind === 'apply') && node.type === 'inner') {
+      throw new FarviewError(SqlState.featureNotSupported, `set-returning functions are not allowed in ${clause}`);
+    }
+  }
+}
+
 export interface Returning {
   readonly relation?: RangeVar;
   readonly returningClause?: ReturningClause;
@@ -125,15 +144,11 @@ export async function writeResult(
   const { relation = {}, returningClause, withClause } = statement;
   if (!returningClause) return { command, rowCount: rows.rows };
   refuseClauses({ 'RETURNING WITH (OLD …, NEW …)': returningClause.options });
-  const fromClause = [standIn(run, landedTable(entry, rows), relation)];
+  const table = landedTable(entry, rows);
+  const fromClause = [standIn(run, table, relation)];
   const query = bind(run, selectOf([], { targetList: returningClause.exprs, fromClause, withClause }));
+  checkRowByRow(query.plan, table, 'RETURNING', false);
   const batches: Batch[] = [];
   for await (const batch of rowsOf(run, query)) batches.push(batch);
-  if (batches.reduce((total, { length }) => total + length, 0) !== rows.rows) {
-    throw new FarviewError(
-      SqlState.groupingError,
-      'aggregate and set-returning functions are not allowed in RETURNING',
-    );
-  }
   return { command, rowCount: rows.rows, columns: resultColumns(query), batches };
 }

@@ -37,7 +37,9 @@ const SIGNS_OF_A_SECRET = [
   // Whatever follows a user's name may be a password behind a misspelt keyword.
   /\buser\s*['"‘“][^'"’”]*['"’”](?!\s*(?:$|;|identified\s+by\s+env\s*'))/i,
   /(?:password|passwd|pwd|secret|token)\s*['"‘“=]/i,
-  /:\/\/[^\s'@:]*:[^'@]{0,1000}@/,
+  /:\/\/[^\s'@:]*:(?:[^'@]|''){0,1000}@/,
+  // So may whatever follows a connection's address.
+  /\bconnection\s+\S+\s+to\s*'[^']*'(?!\s*(?:user\s*'[^']*'\s*)?(?:$|;|identified\s+by\s+env\s*'))/i,
 ];
 
 /**

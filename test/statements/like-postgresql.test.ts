@@ -1,0 +1,108 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { splitScript } from '../../src/index.ts';
+import { createDatabase, server } from '../servers/index.ts';
+import { database } from '../session/fixtures.ts';
+
+/** Each statement must give PostgreSQL's rows, in any order, or fail with its SQLSTATE. */
+const SCRIPTS: Record<string, string> = {
+  'insert and defaults': `
+    CREATE TABLE t (a int NOT NULL, b text DEFAULT 'x,' || upper('y') NOT NULL, c numeric(5,2) DEFAULT (1 + 2), d varchar(3));
+    INSERT INTO t VALUES (1); INSERT INTO t (d, a) VALUES ('abc  ', '2'), (7, 3.5);
+    INSERT INTO t VALUES (4, DEFAULT, 1.005, NULL), (5, 'z', DEFAULT, DEFAULT) RETURNING *, a + 1;
+    INSERT INTO t DEFAULT VALUES; INSERT INTO t VALUES (6), (NULL); INSERT INTO t (a, d) VALUES (1, 'abcd');
+    INSERT INTO t (a, c) VALUES (1, 1000); INSERT INTO t VALUES (true); INSERT INTO t VALUES ('x');
+    INSERT INTO t (a, a) VALUES (1, 1); INSERT INTO t (e) VALUES (1); INSERT INTO t (a, b) VALUES (1);
+    INSERT INTO t VALUES (1, '', 1, '', 1); INSERT INTO t VALUES (9) RETURNING 1 / (a - 9);
+    INSERT INTO t VALUES (9) RETURNING count(*); INSERT INTO t VALUES (9) RETURNING unnest(ARRAY[a]);
+    WITH w AS (SELECT 10 n) INSERT INTO t AS x WITH v AS (SELECT n + 1 m FROM w) SELECT m, 'w' FROM v RETURNING x.a, to_jsonb(x);
+    INSERT INTO t (b, a) SELECT a, a FROM t ORDER BY a DESC LIMIT 2; INSERT INTO t SELECT * FROM t WHERE false RETURNING a;
+    TABLE t; TRUNCATE t; TABLE t;
+    CREATE TABLE r (n int, id uuid DEFAULT gen_random_uuid()); INSERT INTO r SELECT generate_series(1, 50);
+    SELECT count(DISTINCT id) FROM r;
+    CREATE TABLE bad (a int DEFAULT 'x'); CREATE TABLE bad (a int DEFAULT (SELECT max(n) FROM r)); CREATE TABLE bad (a int, a int);
+    CREATE TABLE bad (a int PRIMARY KEY, b int PRIMARY KEY); CREATE TABLE bad (a int, UNIQUE (b)); CREATE TABLE bad (a nothing);
+    CREATE TABLE t (); CREATE TABLE IF NOT EXISTS t (); CREATE TABLE nowhere.t ();
+    CREATE TABLE e (); INSERT INTO e DEFAULT VALUES; SELECT count(*) FROM e; DELETE FROM e; SELECT count(*) FROM e`,
+  'every type': `
+    CREATE TABLE t (a bool, b int2, c int8, d float4, e float8, f char(3), g date, h time, i timestamp, j timestamptz,
+      k interval, l uuid, m json, n jsonb, o bytea, p int[], q text[], r numeric(40,2), s numeric[]);
+    INSERT INTO t VALUES ('t', 1, 9223372036854775807, 0.1, 'NaN', 'a', 'infinity', '24:00', '2020-01-02 03:04:05.678',
+      '2020-01-01 00:00+02', '1 year -2 days', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"b": 1,  "a":2}', '{"b":1,"a":2}',
+      '\\x00ff', '{1,NULL}', ARRAY['a b', ''], 12345678901234567890123456789012345678.99, '{1.5,2.5}');
+    INSERT INTO t DEFAULT VALUES; INSERT INTO t SELECT * FROM t; UPDATE t SET p = p || 2, b = b + 1 RETURNING *;
+    CREATE TABLE u AS TABLE t; DELETE FROM u RETURNING *`,
+  keys: `
+    CREATE TABLE t (id int PRIMARY KEY, n numeric UNIQUE, a text, b interval, UNIQUE (a, b));
+    INSERT INTO t VALUES (1, 1.5, 'a', '1 day'), (2, NULL, 'a', NULL), (3, NULL, 'a', NULL);
+    INSERT INTO t VALUES (1); INSERT INTO t VALUES (NULL); INSERT INTO t VALUES (8), (8); INSERT INTO t VALUES (4, 1.500);
+    INSERT INTO t VALUES (5, NULL, 'a', '24 hours'); INSERT INTO t VALUES (6, NULL, 'A', '1 day');
+    UPDATE t SET id = 1 WHERE id = 2; UPDATE t SET id = id + 10; UPDATE t SET id = NULL; UPDATE t SET b = '1 day';
+    DELETE FROM t WHERE id = 11; INSERT INTO t VALUES (11, 1.5); TABLE t`,
+  'unconstrained numerics': `
+    CREATE TABLE t (n numeric); SELECT sum(n) FROM t; INSERT INTO t VALUES (1); INSERT INTO t VALUES (0.123456789012345678901);
+    UPDATE t SET n = n + 1000000 WHERE n = 1; SELECT trim_scale(n) FROM t; SELECT sum(n) FROM t;
+    INSERT INTO t VALUES ('NaN'), (1e50), (1e-50); SELECT trim_scale(n), rank() OVER (ORDER BY n) FROM t;
+    TRUNCATE t; INSERT INTO t VALUES (2.5); SELECT n * 2 FROM t;
+    CREATE TABLE p (x numeric(4,2), i int); INSERT INTO p VALUES (1.25, 3);
+    CREATE TABLE c AS SELECT x, x * 2 AS twice, 1.5 AS one, x::numeric(3,1) AS cast, i::numeric(6,1) AS whole, i::numeric AS free FROM p;
+    INSERT INTO c VALUES (1.005, 123456.789, 123456.789, 1.05, 1.05, 1.05);
+    SELECT x, trim_scale(twice), trim_scale(one), c.cast, whole, trim_scale(free) FROM c`,
+  'update and delete': `
+    CREATE TABLE t (id int, a text DEFAULT 'd', j jsonb); INSERT INTO t SELECT n, n, NULL FROM generate_series(1, 6) n;
+    INSERT INTO t VALUES (6, '6'); CREATE TABLE u (id int, v text); INSERT INTO u VALUES (1, 'x'), (1, 'x'), (2, 'y');
+    UPDATE t SET a = v FROM u WHERE u.id = t.id RETURNING t.*; UPDATE t x SET j = to_jsonb(x) WHERE id = 3 RETURNING j;
+    UPDATE t SET (id, a) = (id * 10, DEFAULT) WHERE id = 4; UPDATE t SET (id, a) = (SELECT 50, max(v) FROM u WHERE u.id < t.id) WHERE id = 5;
+    UPDATE t SET id = length(a), a = id WHERE id IN (SELECT id + 4 FROM u); UPDATE t SET id = (SELECT max(id) FROM t) WHERE id = 2;
+    UPDATE t SET id = 1 / (id - 3); UPDATE t SET id = max(id); UPDATE t SET nothing = 1; UPDATE t SET id = rank() OVER ();
+    UPDATE t SET id = (SELECT id FROM u); UPDATE t SET id = generate_series(1, 2); TABLE t;
+    DELETE FROM t USING u WHERE t.id = u.id RETURNING t.a; WITH w AS (SELECT 40 n) DELETE FROM t WHERE id = (TABLE w) RETURNING *;
+    DELETE FROM t WHERE NOT EXISTS (SELECT FROM t o WHERE o.id < t.id); DELETE FROM t WHERE NULL; TABLE t; DELETE FROM t; TABLE t`,
+  'views and schemas': `
+    CREATE SCHEMA s; CREATE SCHEMA s; CREATE SCHEMA IF NOT EXISTS s; CREATE TABLE t AS SELECT 1 a, 2 b; SET search_path = s, public;
+    CREATE VIEW v (x) AS WITH w AS (SELECT t.a, b FROM t) TABLE w; CREATE VIEW public.top AS SELECT v.x FROM v;
+    CREATE TABLE t (a, b) AS VALUES (8, 9); TABLE top; TABLE t; CREATE VIEW v AS SELECT 1; CREATE OR REPLACE VIEW t AS SELECT 1;
+    CREATE VIEW d AS SELECT 1 a, 2 a; CREATE VIEW d (a, b) AS SELECT 1;
+    CREATE OR REPLACE VIEW v AS SELECT a + 1 x, b, 3 c FROM public.t; TABLE top;
+    ALTER TABLE public.t RENAME TO "T 2"; ALTER VIEW v RENAME TO w; ALTER SCHEMA s RENAME TO z; TABLE top; TABLE z.w;
+    ALTER TABLE z.t RENAME COLUMN a TO c; SELECT c FROM z.t; ALTER TABLE z.t RENAME COLUMN c TO b; ALTER TABLE z.t RENAME TO w;
+    DROP TABLE "T 2"; DROP VIEW z.w; DROP TABLE top; DROP SCHEMA z; DROP TABLE z.t, nothing; TABLE z.t;
+    DROP TABLE IF EXISTS nothing, nowhere.t; DROP TABLE IF EXISTS "t 2"; TABLE "T 2";
+    DROP SCHEMA z CASCADE; TABLE top; TABLE "T 2"; CREATE TABLE n AS TABLE "T 2" WITH NO DATA; TABLE n;
+    CREATE TABLE f AS SELECT 1 / (a - 1) FROM "T 2"; TABLE f`,
+  settings: `
+    SHOW search_path; SET search_path = public, "A b"; SHOW search_path; SELECT current_schemas(false)::text; SET search_path = '';
+    SELECT current_schema; CREATE TABLE t (); RESET search_path;
+    SET TIME ZONE 'Asia/Tokyo'; SHOW timezone; SELECT timestamptz '2020-01-01 00:00Z'; SET TIME ZONE -3.5; SHOW TIME ZONE;
+    SELECT timestamptz '2020-01-01 00:00Z'; SET timezone = 'europe/berlin'; SHOW timezone; SET timezone = 'Mars'; SET TIME ZONE DEFAULT; SHOW timezone;
+    SET statement_timeout = 120000; SHOW statement_timeout; SET statement_timeout = '1.5min'; SHOW statement_timeout;
+    SET statement_timeout = -1; SET statement_timeout = 'soon'; RESET ALL; SHOW statement_timeout;
+    SET nothing = 1; SHOW nothing; SHOW my.own; SET my.own = 'a'; SELECT current_setting('my.own'); SET server_version = '1';
+    SET datestyle = ISO; SHOW datestyle; SET client_encoding = 'utf-8'; SHOW client_encoding; SHOW TRANSACTION ISOLATION LEVEL`,
+  'transaction blocks': `
+    SET application_name = 'a'; BEGIN; SET application_name = 'b'; ROLLBACK; SHOW application_name;
+    BEGIN; SET application_name = 'c'; SET LOCAL application_name = 'd'; SHOW application_name; COMMIT; SHOW application_name;
+    BEGIN; SAVEPOINT p; SET application_name = 'e'; SELECT 1 / 0; SELECT 1; ROLLBACK TO p; SHOW application_name; RELEASE p;
+    ROLLBACK TO p; COMMIT; SELECT 1; SAVEPOINT q; COMMIT; SET LOCAL application_name = 'f'; SHOW application_name;
+    BEGIN READ ONLY; CREATE TABLE t (); END; CREATE TABLE t ();
+    SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY; DROP TABLE t; BEGIN READ WRITE; SHOW transaction_read_only; END; SHOW transaction_read_only`,
+  'prepared statements': `
+    CREATE TABLE t (a int, b date); PREPARE put AS INSERT INTO t VALUES ($1, $2) RETURNING a; EXECUTE put(1 + 1, '2020-01-02');
+    EXECUTE put(NULL, NULL); PREPARE get (int) AS SELECT b, $2 || 'x' FROM t WHERE a = $1; EXECUTE get(1.5, 'é'); EXECUTE get(1);
+    EXECUTE get(true, ''); PREPARE get AS SELECT 1; PREPARE bad AS SELECT nothing; EXECUTE bad; PREPARE one AS SELECT 1; EXECUTE one;
+    DEALLOCATE get; EXECUTE get(1, ''); DEALLOCATE get; DISCARD ALL; EXECUTE one`,
+};
+
+test.skipIf(!server('postgresql')).each(Object.keys(SCRIPTS))('%s', async (name) => {
+  const oracle = await createDatabase('postgresql');
+  onTestFinished(() => oracle.drop());
+  const db = await database();
+  const answer = (rows: Promise<readonly unknown[]>) =>
+    rows.then(
+      (all) => ({ answer: all.map((row) => JSON.stringify(row)).sort(), message: '' }),
+      (error) => ({ answer: error.code, message: error.message }),
+    );
+  for (const { text } of splitScript(SCRIPTS[name] ?? '').statements) {
+    const ours = await answer(db.query(text, [], { rowMode: 'array', values: 'text' }).then(({ rows }) => rows));
+    expect.soft(ours.answer, `${text} ${ours.message}`).toEqual((await answer(oracle.text(text))).answer);
+  }
+});
