@@ -20,6 +20,8 @@ export interface Sql {
   readonly collation?: string | undefined;
   /** Set when this is a table's column, read as it is. */
   readonly source?: TableColumn | undefined;
+  /** Set by a dialect's cast when the site can compare the uncast value instead, and so use its index. */
+  readonly uncast?: Sql | undefined;
   /** Set when this is a literal; `null` for NULL. */
   readonly constant?: Value | undefined;
   /** A predicate that is true wherever the plan's is, and perhaps elsewhere. Only AND, OR and WHERE take one. */

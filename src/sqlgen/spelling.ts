@@ -54,7 +54,7 @@ export function mergeSpellings(...tables: readonly Readonly<Record<string, Spell
 export function respell(arg: Sql, spelled: NonNullable<Spelled>): Sql {
   const facts = typeof spelled === 'string' ? { text: spelled } : spelled;
   if (facts.text === arg.text) return { ...arg, ...facts };
-  return { ...arg, bare: undefined, source: undefined, reference: false, ...facts };
+  return { ...arg, bare: undefined, source: undefined, uncast: undefined, reference: false, ...facts };
 }
 
 export const quoteIdentifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;

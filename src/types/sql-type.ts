@@ -88,6 +88,9 @@ export const varchar = (length?: number): SqlType =>
 export const char = (length: number): SqlType => ({ kind: 'char', length });
 export const arrayOf = (element: SqlType): ArrayType => ({ kind: 'array', element });
 
+/** The type of an array's elements, or any other type itself. */
+export const elementOf = (type: SqlType): SqlType => (type.kind === 'array' ? elementOf(type.element) : type);
+
 export const isInteger = ({ kind }: SqlType): boolean => kind === 'int2' || kind === 'int4' || kind === 'int8';
 export const isFloat = ({ kind }: SqlType): boolean => kind === 'float4' || kind === 'float8';
 export const isNumber = (type: SqlType): boolean => isInteger(type) || isFloat(type) || type.kind === 'numeric';

@@ -1,3 +1,5 @@
+import { FIRST_USER_OID } from './types.ts';
+
 /* Each query covers all the tables at once, so that the number of round trips does not grow with them. */
 
 const oidList = (oids: readonly number[]): string => `ANY('{${oids.join(',')}}'::oid[])`;
@@ -166,3 +168,15 @@ export const statisticsQuery = (tables: readonly number[], schemas: readonly num
   JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = s.tablename
   WHERE n.oid = ${oidList(schemas)} AND c.oid = ${oidList(tables)}
   ORDER BY inherited`;
+
+/**
+ * The tables that this transaction has read and that were truncated, rewritten or swapped after its snapshot was
+ * taken: to that snapshot they look empty. Functions see the catalog as it is now, and `pg_class` as it was then.
+ * A new index or a new partition hides no row.
+ */
+export const REPLACED_TABLES_QUERY = `
+  SELECT relation::regclass FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation
+  WHERE pid = pg_backend_pid() AND relation >= ${FIRST_USER_OID}
+    AND pg_relation_filenode(relation) <> coalesce(c.relfilenode, 0)
+    AND pg_index_has_property(relation, 'clusterable') IS NULL
+    AND (c.oid IS NOT NULL OR pg_partition_root(relation) IS NULL)`;

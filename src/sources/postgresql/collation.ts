@@ -1,6 +1,7 @@
 import { MIXED_COLLATION, type Spelled, type Sql } from '../../sqlgen/dialect.ts';
 import { isCollated } from '../../sqlgen/expression.ts';
 import { compound, quoteIdentifier, respell } from '../../sqlgen/spelling.ts';
+import { elementOf } from '../../types/sql-type.ts';
 import type { Server } from './server.ts';
 
 /*
@@ -39,7 +40,7 @@ export function reconciled(args: readonly Sql[]): readonly Sql[] {
 
 /** The arguments of something that sorts them, left bare if they already sort by code point, so that indexes serve. */
 export function sortable(server: Server, args: readonly Sql[]): readonly Sql[] | undefined {
-  const kinds = args.map(({ type }) => (type.kind === 'array' ? type.element : type).kind);
+  const kinds = args.map(({ type }) => elementOf(type).kind);
   // The strings inside jsonb sort by the default collation, whatever COLLATE says.
   if (kinds.includes('jsonb')) return server.defaultIsBytewise && server.encoding === 'UTF8' ? args : undefined;
   if (!args.some(({ type }) => isCollated(type))) return args;

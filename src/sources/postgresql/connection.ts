@@ -8,10 +8,11 @@ import { quoteString } from '../../sqlgen/spelling.ts';
 import type { Batch } from '../../types/batch.ts';
 import { required, SqlState } from '../../types/error.ts';
 import { BinaryRows, type RowDecoder } from './binary-rows.ts';
+import { REPLACED_TABLES_QUERY } from './catalog-queries.ts';
 import { describeSchema } from './introspection.ts';
 import { passThroughDecoder } from './pass-through.ts';
 import { checkResultTypes } from './result-types.ts';
-import { type Stage, translateError } from './server-error.ts';
+import { type Stage, tableReplaced, translateError } from './server-error.ts';
 import { builtInType, type MappedType, TypeMap, type TypeRow, typesQuery } from './types.ts';
 import { type Receiver, textFields, type Wire } from './wire.ts';
 
@@ -37,7 +38,9 @@ const SETTINGS = [
   .map((setting) => `SET LOCAL ${setting}`)
   .join('; ');
 
-const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY';
+/** A lone query takes its snapshot after its locks, and so sees a table that was reloaded while it waited. */
+const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY';
+const BEGIN_SNAPSHOT = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY';
 const SAVEPOINT = 'SAVEPOINT farview';
 
 const describing = (text: string): Buffer[] => [serialize.parse({ text }), serialize.describe({ type: 'S' })];
@@ -76,14 +79,14 @@ export class Connection implements DriverConnection {
 
   async beginSnapshot(share: boolean, signal: AbortSignal): Promise<string | undefined> {
     const take = share ? 'SELECT pg_catalog.pg_export_snapshot()' : 'SELECT NULL';
-    const [name] = await this.#values([serialize.query(`${BEGIN}; ${take}; ${SAVEPOINT}`)], signal);
+    const [name] = await this.#values([serialize.query(`${BEGIN_SNAPSHOT}; ${take}; ${SAVEPOINT}`)], signal);
     this.#inSnapshot = true;
     return name ?? undefined;
   }
 
   async joinSnapshot(name: string, signal: AbortSignal): Promise<void> {
     await this.#values(
-      [serialize.query(`${BEGIN}; SET TRANSACTION SNAPSHOT ${quoteString(name)}; ${SAVEPOINT}`)],
+      [serialize.query(`${BEGIN_SNAPSHOT}; SET TRANSACTION SNAPSHOT ${quoteString(name)}; ${SAVEPOINT}`)],
       signal,
     );
     this.#inSnapshot = true;
@@ -101,7 +104,7 @@ export class Connection implements DriverConnection {
     signal: AbortSignal,
   ): Promise<SchemaDescription> {
     try {
-      await this.#values([this.#opening(this.#searchPath)], signal);
+      await this.#values([this.#opening(this.#searchPath, BEGIN_SNAPSHOT)], signal);
       return await describeSchema(this.#name, (sql) => this.#objects(sql, signal), properties, only);
     } finally {
       await this.#rollBack();
@@ -128,9 +131,16 @@ export class Connection implements DriverConnection {
   async *#copy({ statement, columns }: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch> {
     signal.throwIfAborted();
     let stage: Stage = 'parsing';
-    const fields = (described: readonly Field[]): void => {
-      stage = 'running';
-      checkResultTypes(this.#name, columns, described);
+    const decoder = new BinaryRows(this.#name, columns, 'copy');
+    const receiver: Receiver = {
+      fields: (fields) => {
+        stage = stage === 'parsing' ? 'running' : 'other';
+        if (stage === 'running') checkResultTypes(this.#name, columns, fields);
+      },
+      row: (bytes, view, start, end) => {
+        if (stage === 'running') return decoder.add(bytes, view, start, end);
+        throw tableReplaced(this.#name, required(textFields(bytes, start)[0]));
+      },
     };
     const messages = [
       this.#opening(this.#searchPath),
@@ -138,10 +148,10 @@ export class Connection implements DriverConnection {
       serialize.flush(),
       serialize.parse({ text: `COPY (${statement}) TO STDOUT (FORMAT binary)` }),
       ...executing(false),
-      ...(this.#inSnapshot ? [] : [serialize.query('ROLLBACK')]),
+      serialize.query(this.#inSnapshot ? REPLACED_TABLES_QUERY : 'ROLLBACK'),
     ];
     try {
-      yield* this.#stream(messages, new BinaryRows(this.#name, columns, 'copy'), signal, fields);
+      yield* this.#stream(messages, decoder, signal, receiver);
       this.#needsUndo = false;
     } catch (error) {
       throw translateError(this.#name, error, stage);
@@ -153,7 +163,8 @@ export class Connection implements DriverConnection {
     try {
       const decoder = passThroughDecoder(this.#name, columns, await this.#resultOf(statement, signal));
       this.#tainted = true;
-      yield* this.#stream([serialize.parse({ text: statement }), ...executing(decoder.binary)], decoder, signal);
+      const messages = [serialize.parse({ text: statement }), ...executing(decoder.binary)];
+      yield* this.#stream(messages, decoder, signal, { row: decoder.add.bind(decoder) });
     } catch (error) {
       throw translateError(this.#name, error, 'other');
     } finally {
@@ -189,10 +200,9 @@ export class Connection implements DriverConnection {
     messages: readonly Buffer[],
     decoder: RowDecoder,
     signal: AbortSignal,
-    fields?: Receiver['fields'],
+    receiver: Receiver,
   ): AsyncGenerator<Batch> {
     const wire = this.#wire;
-    const receiver: Receiver = { fields, row: (bytes, view, start, end) => decoder.add(bytes, view, start, end) };
     let failure: unknown;
     let due = 0;
     wire.send(messages);
@@ -214,8 +224,8 @@ export class Connection implements DriverConnection {
   }
 
   /** Starts a request: a transaction, or in a snapshot a savepoint, so that its failure spares the others. */
-  #opening(searchPath: string): Buffer {
-    const start = this.#inSnapshot ? `${this.#needsUndo ? `ROLLBACK TO ${SAVEPOINT}; ` : ''}${SAVEPOINT}` : BEGIN;
+  #opening(searchPath: string, begin = BEGIN): Buffer {
+    const start = this.#inSnapshot ? `${this.#needsUndo ? `ROLLBACK TO ${SAVEPOINT}; ` : ''}${SAVEPOINT}` : begin;
     this.#needsUndo = this.#inSnapshot;
     return serialize.query(`${start}; ${SETTINGS}; SET LOCAL search_path = ${searchPath}`);
   }

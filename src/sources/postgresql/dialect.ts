@@ -1,8 +1,9 @@
 import type { Dialect, Feature, Spelled, Sql } from '../../sqlgen/dialect.ts';
 import { isCollated } from '../../sqlgen/expression.ts';
+import { ALL_FEATURES } from '../../sqlgen/features.ts';
 import { bare, compound, list, quoteIdentifier, respell, standardLimit } from '../../sqlgen/spelling.ts';
-import { castMayFail } from '../../types/cast.ts';
-import { baseType, isInteger, isRounded, isString, type SqlType } from '../../types/sql-type.ts';
+import { castMayFail, ladderDistance } from '../../types/cast.ts';
+import { baseType, elementOf, isInteger, isRounded, isString, type SqlType } from '../../types/sql-type.ts';
 import type { Value } from '../../types/value.ts';
 import { hasNamedBytewiseCollation, reconciled, sortable, underC } from './collation.ts';
 import { looseColumn, readColumn } from './column.ts';
@@ -11,29 +12,7 @@ import type { Server } from './server.ts';
 import { aggregateSpellings, functionSpellings } from './spellings/index.ts';
 
 /** All but `fullJoinOnAnything`: the server can only hash or merge a FULL JOIN. */
-const FEATURES: ReadonlySet<Feature> = new Set<Feature>([
-  'fullJoin',
-  'lateral',
-  'correlatedDerivedTable',
-  'checkedScalarSubquery',
-  'expressionsOverGroups',
-  'aggregateFilter',
-  'groupingSets',
-  'window',
-  'windowRangeOffset',
-  'windowGroups',
-  'windowExclude',
-  'intersectExcept',
-  'intersectExceptAll',
-  'cte',
-  'materializedCte',
-  'recursiveCte',
-  'valuesTable',
-  'nullsOrder',
-  'limitExpression',
-]);
-
-const elementOf = (type: SqlType): SqlType => (type.kind === 'array' ? type.element : type);
+const FEATURES: ReadonlySet<Feature> = new Set(ALL_FEATURES.filter((name) => name !== 'fullJoinOnAnything'));
 
 function writeCast(server: Server, arg: Sql, type: SqlType): Spelled {
   const [from, to] = [elementOf(arg.type), elementOf(type)];
@@ -49,6 +28,9 @@ function writeCast(server: Server, arg: Sql, type: SqlType): Spelled {
     value = `trim_scale(${value})`;
   }
   const cast = `CAST(${value} AS ${name})`;
+  // Dates and timestamps compare with each other as if the earlier on their ladder had been cast.
+  if (type.kind.startsWith('timestamp') && (ladderDistance(arg.type, type) ?? 0) > 0)
+    return { text: cast, uncast: arg };
   return type.kind === 'array' && to.kind === 'text' && to.length !== undefined ? `CAST(${cast} AS text[])` : cast;
 }
 

@@ -2,14 +2,12 @@ import type { Field } from 'pg-protocol/dist/messages.js';
 import type { RequestColumn } from '../../adapter/adapter.ts';
 import { columnRetyped } from '../../adapter/source-error.ts';
 import { required } from '../../types/error.ts';
-import { baseType, type SqlType, sameType, TEXT, typeName } from '../../types/sql-type.ts';
+import { baseType, elementOf, type SqlType, sameType, TEXT, typeName } from '../../types/sql-type.ts';
 import { builtInType, FIRST_USER_OID } from './types.ts';
-
-const isEnum = (type: SqlType): boolean => (type.kind === 'array' ? isEnum(type.element) : type.kind === 'enum');
 
 function matches({ type, source }: RequestColumn, field: Field, actual: SqlType | undefined): boolean {
   // An enum's OID differs between a database and its copy. The decoder checks each label instead.
-  if (!actual) return isEnum(type) && field.dataTypeID >= FIRST_USER_OID;
+  if (!actual) return elementOf(type).kind === 'enum' && field.dataTypeID >= FIRST_USER_OID;
   if (!sameType(baseType(actual), baseType(type.kind === 'unknown' ? TEXT : type))) return false;
   // Only a column that is read as it is stored keeps its length and scale in the description.
   return !source || field.tableID === 0 || sameType(actual, source.type);

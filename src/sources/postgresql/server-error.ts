@@ -44,3 +44,9 @@ export function translateError(connection: string, error: unknown, stage: Stage)
   }
   return sourceFailed(connection, message, { code, detail, hint: remedy(error, stage) });
 }
+
+export const tableReplaced = (connection: string, table: string): Error =>
+  sourceFailed(connection, `table ${table} was truncated, rewritten or replaced while the statement ran`, {
+    code: SqlState.serializationFailure,
+    hint: 'Run the statement again.',
+  });

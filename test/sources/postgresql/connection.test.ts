@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import type { SourceRequest } from '../../../src/adapter/adapter.ts';
 import {
   BOOL,
@@ -119,6 +119,46 @@ describe.skipIf(missing)('a connection to PostgreSQL', () => {
     expect(rows.map(([count]) => [count])).toEqual(Array(4).fill(before[0]));
     expect(new Set(rows.map(([, pid]) => pid)).size).toBe(size);
     expect(await countOf("state <> 'idle'")).toBe(0);
+  });
+
+  describe('with a table that is reloaded', () => {
+    const reloaded = request('SELECT count(*) FROM public.r', INT8);
+    beforeEach(async () => {
+      await pg.db.query('DROP TABLE IF EXISTS r; CREATE TABLE r AS SELECT 1 AS n');
+    });
+
+    async function readInOlderSnapshot(change: string) {
+      const session = await pg.source.session(2, never);
+      await textRows(session.read(PID, never));
+      await pg.db.query(change);
+      return textRows(session.read(reloaded, never)).finally(() => session.close());
+    }
+
+    it('sees the new rows after waiting for them', async () => {
+      await pg.db.query('BEGIN; TRUNCATE r; INSERT INTO r VALUES (1), (2)');
+      const rows = run(pg.source, reloaded);
+      const waiters = () => pg.db.text("SELECT count(*) FROM pg_locks WHERE relation = 'r'::regclass AND NOT granted");
+      await expect.poll(waiters, { timeout: 20_000 }).toEqual([['1']]);
+      await pg.db.query('COMMIT');
+      expect(await rows).toEqual([['2']]);
+    });
+
+    it.each([
+      'TRUNCATE r; INSERT INTO r VALUES (1)',
+      'ALTER TABLE r ALTER n TYPE int8',
+      'CREATE TABLE next AS TABLE r; DROP TABLE r; ALTER TABLE next RENAME TO r',
+    ])('does not take it for empty after %s', async (change) => {
+      await expect(readInOlderSnapshot(change)).rejects.toMatchObject({
+        code: '40001',
+        message: expect.stringContaining('public.r'),
+      });
+    });
+
+    it('does not mind a new index or a new partition', async () => {
+      expect(await readInOlderSnapshot('CREATE INDEX ON r (n)')).toEqual([['1']]);
+      await pg.db.query('DROP TABLE r; CREATE TABLE r (n int) PARTITION BY LIST (n)');
+      expect(await readInOlderSnapshot('CREATE TABLE r1 PARTITION OF r DEFAULT')).toEqual([['0']]);
+    });
   });
 
   describe("with a user's statement", () => {

@@ -6,10 +6,12 @@ import { nativeType, withPlainLiterals } from '../literal.ts';
 import type { Server } from '../server.ts';
 import { codePointOrder, type Spellings, sameName } from './builders.ts';
 
+const comparable = (args: readonly Sql[]): readonly Sql[] => withPlainLiterals(args.map((arg) => arg.uncast ?? arg));
+
 const comparison =
   (operator: string): Spelling =>
   (args, type) =>
-    infix(operator)(withPlainLiterals(args), type);
+    infix(operator)(comparable(args), type);
 
 /** A test that an index of a case-insensitive column can answer, and that holds wherever `a = b` does. */
 function indexedEquality(a: Sql, b: Sql): string | undefined {
@@ -23,7 +25,7 @@ function indexedEquality(a: Sql, b: Sql): string | undefined {
 }
 
 const equality: Spelling = (args) => {
-  const [a, b] = withPlainLiterals(args);
+  const [a, b] = comparable(args);
   return a && b && compound([indexedEquality(a, b) ?? [], `${a.text} = ${b.text}`].flat().join(' AND '));
 };
 

@@ -1,6 +1,7 @@
 import type { Spelling, Sql } from '../../../sqlgen/dialect.ts';
 import { isCollated } from '../../../sqlgen/expression.ts';
 import { mergeSpellings } from '../../../sqlgen/spelling.ts';
+import { elementOf } from '../../../types/sql-type.ts';
 import { reconciled } from '../collation.ts';
 import type { Server } from '../server.ts';
 import { coreAggregates } from './aggregates.ts';
@@ -37,7 +38,7 @@ const withoutText =
 
 /** Enums with the same labels are one type to Farview, and two to the server. */
 function mixesEnums(args: readonly Sql[]): boolean {
-  const types = args.map(({ type }) => (type.kind === 'array' ? type.element : type));
+  const types = args.map(({ type }) => elementOf(type));
   return new Set(types.flatMap((type) => (type.kind === 'enum' ? [type.origin?.name] : []))).size > 1;
 }
 

@@ -1,11 +1,9 @@
 import { DISPERSIONS, REGRESSIONS } from '../../../functions/statistics.ts';
 import type { AggregateSql, Spelled, Spelling, Sql } from '../../../sqlgen/dialect.ts';
 import { bare, compound, named } from '../../../sqlgen/spelling.ts';
-import { isRounded, QUOTIENT_SCALE, type SqlType } from '../../../types/sql-type.ts';
+import { elementOf, isRounded, QUOTIENT_SCALE } from '../../../types/sql-type.ts';
 import type { Server } from '../server.ts';
 import { type AggregateSpellings, native, type Spellings, sameName, sameNameAggregates, since } from './builders.ts';
-
-const elementOf = (type: SqlType): SqlType => (type.kind === 'array' ? type.element : type);
 
 /** Whether the server writes the value as Farview does. It keeps a quotient's zeros, and may have lost a padding. */
 const writesAlike = ({ type }: Sql): boolean => !isRounded(elementOf(type)) && elementOf(type).kind !== 'char';
