@@ -11,6 +11,7 @@ import {
   INT4,
   INT8,
   isRounded,
+  MAX_PRECISION,
   NUMERIC,
   QUOTIENT,
   QUOTIENT_SCALE,
@@ -40,11 +41,13 @@ const sumType = shaped((a, b, rounded) =>
 const remainderType = shaped((a, b, rounded) =>
   computedNumeric(Math.max(whole(a), whole(b)), Math.max(a.scale, b.scale), rounded),
 );
-const productType = shaped((a, b, rounded) =>
-  rounded && a.scale + b.scale > LONGEST_ROUNDED_SCALE
-    ? QUOTIENT
-    : computedNumeric(whole(a) + whole(b), a.scale + b.scale, rounded),
-);
+const productType = shaped((a, b, rounded) => {
+  const scale = a.scale + b.scale;
+  if (scale > LONGEST_ROUNDED_SCALE && rounded) return QUOTIENT;
+  // So many places would leave too few digits for ordinary values: two of numeric(38,18) could not multiply to 100.
+  if (scale > LONGEST_ROUNDED_SCALE && a.precision + b.precision > MAX_PRECISION) return NUMERIC;
+  return computedNumeric(whole(a) + whole(b), scale, rounded);
+});
 
 function nonZero<T extends number | bigint>(divisor: T): T {
   if (Number(divisor) === 0) throw new FarviewError(SqlState.divisionByZero, 'division by zero');

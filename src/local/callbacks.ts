@@ -53,7 +53,8 @@ export function callBack(
   const number = known.get(signature) ?? bindings.push({ callback, types }) - 1;
   numbers.set(callback, known.set(signature, number));
 
-  if (result.kind === 'array' && result.element.kind === 'array') throw unsupported('an array of arrays');
+  const nests = result.kind === 'array' && result.element.kind === 'array';
+  if (nests && types.args.some(({ kind }) => kind === 'array')) throw unsupported('an array of arrays');
   const carrier = carrierOf(result);
   const given = args.map((arg) => `CAST(${bare(arg)} AS ${storageType(arg.type)})`);
   // An unused volatile argument keeps DuckDB from folding or sharing the call.

@@ -137,10 +137,10 @@ export function conform(arg: Operand, type: T.SqlType): string {
 
 /** Runs a function by its `evaluate`. */
 export function fallback(fn: ScalarFunction, args: readonly Operand[], planned: T.SqlType): NonNullable<Spelled> {
-  // A numeric of unknown scale is made a DECIMAL, for speed, unless its arguments have digits that this would lose.
+  // A numeric of unknown scale is made a DECIMAL, for speed, unless that would round a product or an argument's digits.
   const fine = ({ type }: Operand): boolean =>
     elementOf(type).kind === 'numeric' && (T.decimalShape(elementOf(type))?.scale ?? Infinity) > T.QUOTIENT_SCALE;
-  const narrows = isUnconstrained(elementOf(planned)) && !args.some(fine);
+  const narrows = isUnconstrained(elementOf(planned)) && !args.some(fine) && fn.name !== '*';
   const type = narrows ? withElement(planned, T.QUOTIENT) : planned;
   return { text: callBack(fn, args, type), type };
 }

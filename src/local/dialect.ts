@@ -1,6 +1,7 @@
 import type { TableFunction } from '../plan/plan.ts';
 import type { TableColumn } from '../plan/table.ts';
-import type { Dialect, Feature, Spelled, Sql } from '../sqlgen/dialect.ts';
+import type { Dialect, Spelled, Sql } from '../sqlgen/dialect.ts';
+import { ALL_FEATURES } from '../sqlgen/features.ts';
 import { bare, list, quoteIdentifier, standardLimit } from '../sqlgen/spelling.ts';
 import { required } from '../types/error.ts';
 import { decimalShape, MAX_PRECISION, QUOTIENT, type SqlType } from '../types/sql-type.ts';
@@ -16,29 +17,6 @@ import { elementOf, isTextNumeric, withElement } from './storage-type.ts';
 
 export { inlineRelation } from './relation.ts';
 export { storageType } from './storage-type.ts';
-
-const FEATURES: readonly Feature[] = [
-  'fullJoin',
-  'fullJoinOnAnything',
-  'lateral',
-  'correlatedDerivedTable',
-  'checkedScalarSubquery',
-  'expressionsOverGroups',
-  'aggregateFilter',
-  'groupingSets',
-  'window',
-  'windowRangeOffset',
-  'windowGroups',
-  'windowExclude',
-  'intersectExcept',
-  'intersectExceptAll',
-  'cte',
-  'materializedCte',
-  'recursiveCte',
-  'valuesTable',
-  'nullsOrder',
-  'limitExpression',
-];
 
 /** A stored unconstrained numeric is text, read as the DECIMAL that its notes say will hold it. */
 function storedColumn(column: Sql, { name, type, notes }: TableColumn): Spelled {
@@ -73,7 +51,7 @@ function recursiveType(type: SqlType): SqlType {
 
 /** The dialect of the local engine, which declines nothing. */
 export const localDialect: Dialect = {
-  features: new Set(FEATURES),
+  features: new Set(ALL_FEATURES),
   functions: LOCAL_SPELLINGS,
   aggregates: { ...CORE_AGGREGATES, ...STATISTICAL_AGGREGATES, ...ORDERED_SET_AGGREGATES },
   identifier: quoteIdentifier,

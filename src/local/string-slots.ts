@@ -59,7 +59,13 @@ export function readStrings(source: duckdb.Vector, rows: number, base: Pick<Vect
   for (let row = 0; row < rows; row++) {
     // The slot of a NULL holds whatever was there before.
     if (isNullAt(base as Vector, row)) words[row * 4] = 0;
-    offsets[row + 1] = (offsets[row] as number) + (words[row * 4] as number);
+    const end = (offsets[row] as number) + (words[row * 4] as number);
+    if (end >= HIGH) {
+      throw new FarviewError(SqlState.programLimitExceeded, `${rows} values of one column take more than 4 GB`, {
+        hint: 'Select fewer rows at a time, or a part of each value.',
+      });
+    }
+    offsets[row + 1] = end;
   }
   const bytes = Buffer.allocUnsafeSlow(offsets[rows] as number);
   const lengthOf = (row: number): number => words[row * 4] as number;

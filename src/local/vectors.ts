@@ -1,12 +1,14 @@
 import duckdb from '@duckdb/node-bindings';
 import { type FixedVector, fixedWidth, isNullAt, type Vector, valueReader } from '../types/batch.ts';
 import { VectorBuilder } from '../types/batch-builder.ts';
-import { decimalShape, type SqlType } from '../types/sql-type.ts';
+import { type ArrayType, decimalShape, type SqlType } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
 import { decimalWidth } from './storage-type.ts';
 import { readStrings, writeStrings } from './string-slots.ts';
 
 const LIST_ENTRY = 16;
+
+const maskBytes = (rows: number): number => Math.ceil(rows / 64) * 8;
 
 const engineWidth = (type: SqlType): number =>
   type.kind === 'numeric' ? decimalWidth(type.precision ?? 0) : fixedWidth(type);
@@ -34,24 +36,33 @@ function readFixed(source: duckdb.Vector, rows: number, type: SqlType): DataView
   return new DataView(wide.buffer);
 }
 
-/** Copies out a DuckDB vector whose type is exactly the one that holds `type`. */
-export function readVector(source: duckdb.Vector, rows: number, type: SqlType): Vector {
-  const mask = rows > 0 ? duckdb.vector_get_validity(source, Math.ceil(rows / 64) * 8) : null;
-  const validity = mask ? new Uint8Array(mask) : undefined;
-  if (rows === 0) return vectorOf(type, 0, () => null);
-  if (fixedWidth(type)) return { layout: 'fixed', type, validity, data: readFixed(source, rows, type) };
-  if (type.kind !== 'array') return readStrings(source, rows, { type, validity });
-
+function readLists(source: duckdb.Vector, rows: number, type: ArrayType, validity: Uint8Array | undefined): Vector {
   const values: Value[] = [];
   const vector: Vector = { layout: 'values', type, validity, values };
   const entries = new Uint32Array(dataOf(source, rows * LIST_ENTRY));
-  const child = duckdb.list_vector_get_child(source);
-  const item = valueReader(readVector(child, duckdb.list_vector_get_size(source), type.element));
-  for (let row = 0; row < rows; row++) {
-    const [start = 0, , length = 0] = entries.subarray(row * 4, row * 4 + 3);
-    values.push(isNullAt(vector, row) ? null : Array.from({ length }, (_, i) => item(start + i)));
+  const spans = Array.from({ length: rows }, (_, row) =>
+    isNullAt(vector, row) ? null : { start: entries[row * 4] as number, length: entries[row * 4 + 2] as number },
+  );
+  // Items that belong to no list may be uninitialised, and a string's address must not be followed then.
+  const size = duckdb.list_vector_get_size(source);
+  const used = new Uint8Array(maskBytes(size));
+  for (const { start, length } of spans.filter((span) => span !== null)) {
+    for (let i = start; i < start + length; i++) used[i >> 3] = (used[i >> 3] as number) | (1 << (i & 7));
   }
+  const item = valueReader(readVector(duckdb.list_vector_get_child(source), size, type.element, used));
+  for (const span of spans) values.push(span && Array.from({ length: span.length }, (_, i) => item(span.start + i)));
   return vector;
+}
+
+/** Copies out a DuckDB vector whose type is exactly the one that holds `type`. Rows outside `used` read as NULL. */
+export function readVector(source: duckdb.Vector, rows: number, type: SqlType, used?: Uint8Array): Vector {
+  if (rows === 0) return vectorOf(type, 0, () => null);
+  const mask = duckdb.vector_get_validity(source, maskBytes(rows));
+  const validity = mask ? new Uint8Array(mask).map((bits, i) => bits & (used?.[i] ?? 0xff)) : used;
+  if (fixedWidth(type)) return { layout: 'fixed', type, validity, data: readFixed(source, rows, type) };
+  return type.kind === 'array'
+    ? readLists(source, rows, type, validity)
+    : readStrings(source, rows, { type, validity });
 }
 
 const copyIn = (target: duckdb.Vector, view: ArrayBufferView, bytes: number): void =>

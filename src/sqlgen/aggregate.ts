@@ -1,5 +1,6 @@
 import { resultType } from '../functions/resolve.ts';
-import { fingerprint } from '../plan/expr-properties.ts';
+import { type Expr, literal } from '../plan/expr.ts';
+import { fingerprint, mayFail } from '../plan/expr-properties.ts';
 import type { AggregateCall, Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
 import { type Dialect, type Feature, type OrderTerm, refuse, type Sql } from './dialect.ts';
 import { computed, describeCall, type ExpressionWriter, type Scope } from './expression.ts';
@@ -71,14 +72,29 @@ function filteredArgs(call: AggregateCall, args: readonly Sql[], test: Sql): Sql
   return args.map((arg) => respell(arg, { text: when(bare(arg)), nullable: true, constant: undefined }));
 }
 
+/** Some engines compute the arguments in every row before they apply FILTER, so those that may fail are guarded. */
+function guardedByFilter<Call extends AggregateCall>(call: Call): Call {
+  const { filter: when } = call;
+  if (!when) return call;
+  const guard = (expr: Expr): Expr =>
+    mayFail(expr)
+      ? { kind: 'case', branches: [{ when, result: expr }], otherwise: literal(null, expr.type), type: expr.type }
+      : expr;
+  // A window's order sees every row, and the direct arguments of WITHIN GROUP see none.
+  const orderBy = 'partitionBy' in call ? call.orderBy : call.orderBy.map((key) => ({ ...key, expr: guard(key.expr) }));
+  const direct = call.fn.withinGroup ? call.args.length - call.orderBy.length : 0;
+  return { ...call, orderBy, args: call.args.map((arg, i) => (i < direct ? arg : guard(arg))) };
+}
+
 /** Spells an aggregate or window call. `inputOrder` stands in for a missing ORDER BY where order matters. */
 export function writeAggregate(
   writer: ExpressionWriter,
-  call: AggregateCall | WindowCall,
+  planned: AggregateCall | WindowCall,
   scope: Scope,
   inputOrder: readonly OrderTerm[],
 ): Sql {
   const { dialect } = writer;
+  const call = guardedByFilter(planned);
   const { fn, distinct } = call;
   const over = 'partitionBy' in call ? overClause(writer, call, scope) : undefined;
   const inherits = fn.ordered && !distinct && call.orderBy.length === 0;

@@ -143,7 +143,7 @@ export function castValue(value: Value, from: SqlType, to: SqlType): Value {
   if (isString(to)) {
     return fitString(from.kind === 'bool' || isString(from) ? String(value) : formatValue(value, from), to, true);
   }
-  if (isString(from) || from.kind === 'unknown' || isJson(to)) return parseValue(value as string, to);
+  if (isString(from) || from.kind === 'unknown' || isJson(to)) return parseValue(formatValue(value, from), to);
   if (from.kind === 'jsonb') return castJsonScalar(value as string, to);
   if (isNumber(from) && isNumber(to)) return castNumber(value, from, to);
   if (from.kind === to.kind) return value;

@@ -198,6 +198,16 @@ test('closing stops running and paused queries, and frees the file for another p
   await expect(paused.next()).rejects.toMatchObject({ code: '55000' });
 }, 30_000);
 
+test('closing ends a landing that is waiting for rows', async () => {
+  const own = await Engine.open({});
+  async function* batches() {
+    yield* batchesOf([T.INT4], [[1]]);
+    await own.close();
+    yield* batchesOf([T.INT4], [[2]]);
+  }
+  await expect(own.land([T.INT4], batches())).rejects.toMatchObject({ code: '55000' });
+});
+
 test('landed rows spill into the folder given', async () => {
   const tempDirectory = join(folder, 'spill');
   const small = await Engine.open({ tempDirectory, memoryLimit: '48MB' });

@@ -6,7 +6,7 @@ import { INT4, JSONB, TEXT } from '../../types/sql-type.ts';
 import { callBack } from '../callbacks.ts';
 import { castTo, isRepeatable } from '../casts.ts';
 import { hasVariants } from '../keys.ts';
-import { comparable } from './logic.ts';
+import { comparable, holdsIntervals } from './logic.ts';
 
 /**
  * DuckDB finds a member far faster than a callback does, but rewrites fractions and containers, and takes the first
@@ -25,7 +25,11 @@ const memberText: Spelling = (args, type) => {
 const setTest =
   (spell: (a: Sql, b: Sql) => string): Spelling =>
   (args) => {
-    if (!args.every(({ type }) => type.kind === 'array' && !hasVariants(type)) || !isRepeatable(args)) return undefined;
+    if (
+      !args.every(({ type }) => type.kind === 'array' && !hasVariants(type) && !holdsIntervals(type)) ||
+      !isRepeatable(args)
+    )
+      return undefined;
     const [a, b] = comparable(args);
     return a && b && compound(spell(a, b));
   };

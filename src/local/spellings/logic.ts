@@ -1,10 +1,11 @@
 import { COMPARISONS } from '../../functions/logic.ts';
 import type { Spelling, Sql } from '../../sqlgen/dialect.ts';
-import { compound, STANDARD_LOGIC } from '../../sqlgen/spelling.ts';
+import { bare, compound, STANDARD_LOGIC } from '../../sqlgen/spelling.ts';
 import { commonType } from '../../types/cast.ts';
 import { isInteger, type SqlType } from '../../types/sql-type.ts';
-import { castTo, conform } from '../casts.ts';
+import { castTo, conform, isRepeatable } from '../casts.ts';
 import { equalityKey, fromOrderKey, orderKey, sortKey } from '../keys.ts';
+import { elementOf } from '../storage-type.ts';
 
 const conformed = (args: readonly Sql[], type: SqlType): Sql[] =>
   args.map((arg) => {
@@ -21,15 +22,28 @@ export function comparable(args: readonly Sql[]): readonly Sql[] {
   );
 }
 
+/** Inside lists, and in `greatest` and `least`, DuckDB compares intervals field by field, not by their length. */
+export const holdsIntervals = (type: SqlType): boolean => elementOf(type).kind === 'interval';
+
 const comparison =
   (operator: string, key: (arg: Sql) => string): Spelling =>
   (args) =>
-    compound(comparable(args).map(key).join(` ${operator} `));
+    args.some(({ type }) => type.kind === 'array' && holdsIntervals(type))
+      ? undefined
+      : compound(comparable(args).map(key).join(` ${operator} `));
 
 const extreme =
   (name: string): Spelling =>
   (args, type) =>
-    fromOrderKey(`${name}(${conformed(args, type).map(orderKey).join(', ')})`, type);
+    holdsIntervals(type) ? undefined : fromOrderKey(`${name}(${conformed(args, type).map(orderKey).join(', ')})`, type);
+
+/** DuckDB's own `nullif` is a macro that repeats its argument unseen, so that nested ones take exponential time. */
+const nullif: Spelling = (args, type) => {
+  const [value] = args;
+  const equal = comparison('=', equalityKey)(args, type);
+  if (!value || typeof equal !== 'object' || !isRepeatable([value])) return undefined;
+  return `CASE WHEN ${bare(equal)} THEN NULL ELSE ${conform(value, type)} END`;
+};
 
 const items = (args: readonly Sql[], type: SqlType): string => args.map((arg) => conform(arg, type)).join(', ');
 
@@ -43,7 +57,7 @@ export const LOGIC_SPELLINGS: Readonly<Record<string, Spelling>> = {
   ),
   'is not distinct from': comparison('IS NOT DISTINCT FROM', equalityKey),
   coalesce: (args, type) => `coalesce(${items(args, type)})`,
-  nullif: (args, type) => `nullif(${conformed(args, type).map(equalityKey).join(', ')})`,
+  nullif,
   greatest: extreme('greatest'),
   least: extreme('least'),
   array: (args, type) => (type.kind === 'array' ? castTo(`[${items(args, type.element)}]`, type) : undefined),
