@@ -5,7 +5,7 @@ import { type Column, type Expr, isCall, literal, newColumn } from '../plan/expr
 import { type Apply, ONE_ROW, type Plan } from '../plan/plan.ts';
 import { commonType } from '../types/cast.ts';
 import { FarviewError, required, SqlState, unsupported } from '../types/error.ts';
-import { arrayOf, BOOL, baseType, TEXT } from '../types/sql-type.ts';
+import { arrayOf, BOOL, baseType, isInteger, TEXT } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
 import { itemsOf, syntaxKey, words } from './ast.ts';
 import { bindCall } from './call.ts';
@@ -129,6 +129,14 @@ function bindQuantifiedArray(node: A_Expr, symbol: string, scope: Scope): Expr {
   return { kind: 'case', branches, otherwise: all ? not(result) : result, type: BOOL };
 }
 
+/** Its type is the first operand's wherever PostgreSQL compares the two without converting that one. */
+function bindNullIf(scope: Scope, args: readonly Expr[]): Expr {
+  const result = bindCall(scope, 'nullif', args);
+  const { type } = required(args[0]);
+  const unconverted = isInteger(type) ? isInteger(result.type) : type.kind === 'float4' || type.kind === 'date';
+  return unconverted ? convert(result, type, scope.binding.env.statement) : result;
+}
+
 function bindBetween(node: A_Expr, scope: Scope): Expr {
   const value = bindRow(required(node.lexpr), scope);
   const [low = [], high = []] = itemsOf(node.rexpr).map((bound) => bindRow(bound, scope));
@@ -153,7 +161,7 @@ export function bindOperatorExpr(node: A_Expr, scope: Scope): Expr {
       return node.kind === 'AEXPR_DISTINCT' ? not(same) : same;
     }
     case 'AEXPR_NULLIF':
-      return bindCall(scope, 'nullif', [...row(node.lexpr), ...row(node.rexpr)]);
+      return bindNullIf(scope, [...row(node.lexpr), ...row(node.rexpr)]);
     case 'AEXPR_IN': {
       const test = bindIn(scope, row(node.lexpr), itemsOf(node.rexpr).map(row));
       return symbol === '=' ? test : not(test);

@@ -13,7 +13,7 @@ import { type Expr, FALSE, literal, TRUE } from '../plan/expr.ts';
 import { formatDecimal, parseDecimal } from '../types/decimal.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { parseInterval } from '../types/interval-text.ts';
-import { BOOL, baseType, INT4, INT8, INTERVAL, isInteger, NUMERIC, TEXT, UNKNOWN } from '../types/sql-type.ts';
+import { BOOL, baseType, INT4, INT8, isInteger, NUMERIC, TEXT, UNKNOWN } from '../types/sql-type.ts';
 import { integerOf, locationOf, words } from './ast.ts';
 import { bindAggregate, bindCall, bindFuncCall } from './call.ts';
 import { asCondition, assign, convert, unify } from './coerce.ts';
@@ -60,18 +60,11 @@ const INTERVAL_FIELDS: readonly (readonly [number, string])[] = [
   [1 << 1, 'month'],
   [1 << 2, 'year'],
 ];
-const UNIT_OF_PRECISION: Readonly<Record<number, readonly [string, bigint]>> = {
-  0: ['second', 500_000n],
-  3: ['milliseconds', 500n],
-};
 
 /** Rounds a time to `precision` decimals of a second. */
 function withPrecision(expr: Expr, precision: number | undefined, scope: Scope): Expr {
   if (precision === undefined || precision >= 6) return expr;
-  const [unit, half] = UNIT_OF_PRECISION[precision] ?? [];
-  if (!unit || !half) throw unsupported(`a precision of ${precision}`, { hint: 'Use 0, 3 or 6.' });
-  const shifted = bindCall(scope, '+', [expr, literal({ months: 0, days: 0, micros: half }, INTERVAL)]);
-  return convert(bindCall(scope, 'date_trunc', [literal(unit, TEXT), shifted]), expr.type, scope.binding.env.statement);
+  return bindCall(scope, 'round seconds', [expr, literal(precision, INT4)]);
 }
 
 function bindTypeCast({ arg: written, typeName = {} }: TypeCast, scope: Scope): Expr {
@@ -95,6 +88,10 @@ function bindTypeCast({ arg: written, typeName = {} }: TypeCast, scope: Scope): 
       : bindCall(scope, 'date_trunc', [literal(unit, TEXT), value]);
   }
   const converted = at(locationOf(node), () => convert(arg, type, statement));
+  // `text` and `varchar` compare differently with `char(n)`, so this cast stays until operators are resolved.
+  if (type.kind === 'text' && converted.type.kind === 'text' && type.varchar !== converted.type.varchar) {
+    return { kind: 'cast', arg: converted, type };
+  }
   return type.kind.startsWith('time') ? withPrecision(converted, first, scope) : converted;
 }
 

@@ -2,6 +2,7 @@ import { CONSTRUCTORS } from './datetime/construct.ts';
 import { EXTRACTION } from './datetime/extract.ts';
 import { DATETIME_OPERATORS } from './datetime/operators.ts';
 import { PERIODS } from './datetime/periods.ts';
+import { PRECISION } from './datetime/precision.ts';
 import { TRUNCATION } from './datetime/truncate.ts';
 import { ZONES } from './datetime/zones.ts';
 import type { FunctionDefinition } from './definition.ts';
@@ -32,6 +33,7 @@ export const SCALARS: readonly FunctionDefinition[] = [
   ...TRIGONOMETRY,
   ...INTEGER_FUNCTIONS,
   ...TRUNCATION,
+  ...PRECISION,
   ...CONSTRUCTORS,
   ...PERIODS,
   ...FORMATTING,

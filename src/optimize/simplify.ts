@@ -12,7 +12,7 @@ import {
   mapOperands,
 } from '../plan/expr.ts';
 import { distinctExprs, fingerprint, isVolatile, sameExpr } from '../plan/expr-properties.ts';
-import { castValue } from '../types/cast.ts';
+import { castValue, holds } from '../types/cast.ts';
 import { FarviewError, required } from '../types/error.ts';
 import { BOOL, decimalShape, isInteger, type SqlType } from '../types/sql-type.ts';
 import { compareValues, type Value } from '../types/value.ts';
@@ -157,6 +157,7 @@ function simplifyNode(expr: Expr): Expr {
       return simplifyIn(expr);
     case 'cast': {
       const { arg, type } = expr;
+      if (type.kind === 'text' && holds(type, arg.type)) return arg;
       return (arg.kind === 'literal' && attempt(() => literal(castValue(arg.value, arg.type, type), type))) || expr;
     }
     default:

@@ -88,15 +88,19 @@ function withoutTrailingZeros(numeric: string): string {
   return numeric.includes('.') ? numeric.replace(/\.?0*$/, '') : numeric;
 }
 
-/** Equal, or two roundings of one quotient: the shorter has a quotient's precision, and they agree that far. */
-function sameNumeric(a: string, b: string): boolean {
-  if (withoutTrailingZeros(a) === withoutTrailingZeros(b)) return true;
-  if (![a, b].every((text) => /^-?\d+(\.\d+)?$/.test(text))) return false;
-  const scale = (text: string): number => text.split('.')[1]?.length ?? 0;
-  const digits = (text: string): bigint => BigInt(text.replace('.', ''));
-  const [short, long] = scale(a) <= scale(b) ? [a, b] : [b, a];
-  const precision = Math.max(scale(short), `${digits(short)}`.replace('-', '').length);
-  const unit = 10n ** BigInt(scale(long) - scale(short));
-  const gap = digits(long) - digits(short) * unit;
-  return precision >= QUOTIENT_DIGITS && 2n * gap <= unit && -2n * gap <= unit;
+/**
+ * Equal, or two roundings of one quotient. PostgreSQL gives a quotient at least 16 digits, and Farview gives it 16
+ * places, less any trailing zeros.
+ */
+function sameNumeric(expected: string, actual: string): boolean {
+  if (withoutTrailingZeros(expected) === withoutTrailingZeros(actual)) return true;
+  if (![expected, actual].every((text) => /^-?\d+(\.\d+)?$/.test(text))) return false;
+  if (expected.replace(/^-?0?|\./g, '').length < QUOTIENT_DIGITS) return false;
+
+  const scaleOf = (text: string): number => text.split('.')[1]?.length ?? 0;
+  const scales = [scaleOf(expected), Math.max(scaleOf(actual), QUOTIENT_DIGITS)];
+  const [coarse, fine] = [Math.min(...scales), Math.max(...scales)];
+  const scaled = (text: string): bigint => BigInt(text.replace('.', '') + '0'.repeat(fine - scaleOf(text)));
+  const gap = scaled(expected) - scaled(actual);
+  return 2n * (gap < 0n ? -gap : gap) <= 10n ** BigInt(fine - coarse);
 }

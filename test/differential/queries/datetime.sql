@@ -19,3 +19,4 @@ SELECT id, ts::timestamptz, day::timestamptz FROM _.item WHERE ts > TIMESTAMPTZ 
 SELECT d.id, i.id FROM _.doc d JOIN _.item i ON d.tz::date = i.day WHERE d.tz < '2000-01-01 08:30';
 -- error
 SELECT make_date(2023, 2, id) FROM _.item;
+SELECT id, tz::timestamptz(0), span::interval(0), (-span / 7)::interval(2), clock::time(1) FROM _.doc;

@@ -37,5 +37,6 @@ SELECT i.id, v.label FROM _.item i JOIN (VALUES ('a', 'small'), ('A', 'capital')
 SELECT n, count(p.id) FROM generate_series(0, 5) n LEFT JOIN (SELECT id, k FROM _.part) p ON p.k = n GROUP BY n;
 SELECT i.id, p.id FROM (SELECT * FROM _.item ORDER BY id LIMIT 4) i JOIN _.part p ON p.item_id = i.id WHERE i.k = 1;
 SELECT i.id, p.id FROM _.item i LEFT JOIN _.part p ON p.item_id = i.id ORDER BY i.id, p.id LIMIT 4;
-SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.s = d.c OR i.d = d.n;
+SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.s::text = d.c OR i.d = d.n;
 SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.k = ANY (d.ns);
+SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.s::varchar = d.c;

@@ -18,7 +18,7 @@ SELECT g - 1 FROM _.item;
 -- error
 SELECT abs(i) FROM _.item;
 -- error
-SELECT count(*) FROM _.item WHERE i * 2 > 0;
+SELECT count(*) FROM _.item WHERE i * 2 > k;
 -- error
 SELECT m / k FROM _.item;
 -- error
@@ -37,3 +37,4 @@ SELECT s::int FROM _.item;
 SELECT sqrt(f) FROM _.item;
 -- error
 SELECT ln(f) FROM _.item;
+SELECT id, nullif(m, k), nullif(k, g), nullif(k, d), nullif(day, ts), nullif(m, f) FROM _.item;
