@@ -60,8 +60,7 @@ export function sessionSettings(server: Server): string {
   ];
   const mariaDb = [
     // The cache takes 'x' and 'X' for one key, and hands a correlated subquery the other's result.
-    // A partial match takes a value too large for the subquery's column as absent, even beside a NULL.
-    "optimizer_switch = 'subquery_cache=off,partial_match_rowid_merge=off,partial_match_table_scan=off'",
+    "optimizer_switch = 'subquery_cache=off'",
     // A long list of keys is quicker as it is than as the subquery that it would be turned into.
     'in_predicate_conversion_threshold = 0',
     // Below 4, a join that no index serves compares every pair of rows.
@@ -70,6 +69,8 @@ export function sessionSettings(server: Server): string {
     'max_recursive_iterations = 4294967295',
   ];
   const mysql = [
+    // A subquery that is materialized on the padded side of an outer join loses its own WHERE (seen in 9.6).
+    "optimizer_switch = 'materialization=off'",
     // Row counts would otherwise be up to a day old.
     'information_schema_stats_expiry = 0',
     // With less, a long list of keys is answered by a scan of the whole table.
