@@ -21,8 +21,7 @@ export function inRange(value: string, type: SqlType): Spelt | undefined {
 /** A float stays one through +, - and *, so one check of the outermost result finds any overflow inside. */
 function integerOperator(operator: string): Spelling {
   return forTypes(isInteger, (args, type) => {
-    if (args.some(({ volatile }) => volatile)) return undefined;
-    const operands = args.map((arg) => (arg.text.length < 1000 && originOf(arg).unchecked) || arg.text);
+    const operands = args.map((arg) => originOf(arg).unchecked ?? arg.text);
     return inRange(operands.length === 1 ? `0 - ${operands[0]}` : operands.join(` ${operator} `), type);
   });
 }
@@ -66,7 +65,7 @@ export const ARITHMETIC: Readonly<Record<string, Spelling>> = {
 /** SQLite's sum takes 'NaN' for zero, gives NULL for opposite infinities, and overflows without a word. */
 function floatSum({ args: [arg], type, windowed, distinct, invoke }: AggregateSql): Spelt | undefined {
   // A moving frame subtracts the values that leave it, which does not undo the rounding.
-  if (!arg || windowed || distinct || arg.volatile) return undefined;
+  if (!arg || windowed || distinct) return undefined;
   const value = originOf(arg).stored?.raw ?? bare(arg);
   const [total, greatest] = [invoke('total', [value]), invoke('max')];
   const overflows = `abs(${total}) = 9e999 AND ${invoke('max', [`abs(${value})`])} < 9e999`;

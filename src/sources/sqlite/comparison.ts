@@ -102,7 +102,6 @@ export class Comparisons {
     const joins = equates && other.constant === undefined;
     const condition = (raw: string, column: TableColumn): string | undefined => {
       if (!isStoredAsIs(column)) return operator === 'IS' ? undefined : nearConstant(raw, column, operator, other);
-      if (other.volatile) return undefined;
       // Equal text is equal in every collation, but a range holds in one only.
       if (equates || column.type.kind !== 'text') return `${raw} ${operator} ${other.text}`;
       return column.collation === 'BINARY' ? `${raw} COLLATE BINARY ${operator} ${other.text}` : undefined;
@@ -174,9 +173,9 @@ function storedRange({ kind }: SqlType, value: NonNullable<Value>): readonly (st
     return [-1e-12, 1e-12].map((margin) => (number + margin * Math.abs(number)).toPrecision(15));
   }
   if (kind !== 'date' && kind !== 'timestamp' && kind !== 'timestamptz') return [];
-  // An offset from UTC, or the hour 24, moves a timestamp to another day than the one it starts with.
+  // An offset from UTC moves a timestamp to another day than the one it starts with.
   const day = kind === 'date' ? (value as number) : timestampToDate(value as bigint);
-  return (kind === 'date' ? [day, day + 1] : [day - 2, day + 2]).map((bound) => literal(bound, DATE)?.text);
+  return (kind === 'date' ? [day, day + 1] : [day - 1, day + 2]).map((bound) => literal(bound, DATE)?.text);
 }
 
 function nearConstant(raw: string, column: TableColumn, operator: string, other: Sql): string | undefined {

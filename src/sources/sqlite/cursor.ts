@@ -8,6 +8,7 @@ import { declaredType } from './declared-type.ts';
 import { type CellDecoder, cellDecoder } from './decode.ts';
 import { singleQuery } from './pass-through.ts';
 import type { Page } from './protocol.ts';
+import { checkRowids } from './rowid.ts';
 
 /** Rows that trickle in are sent after this long, without waiting for a full batch. */
 const PATIENCE_MS = 100;
@@ -41,6 +42,7 @@ export class Cursor {
       if (column.source?.notes?.view || before === undefined || now === undefined) continue;
       if (retyped(before, now)) throw columnRetyped(connection, column, now || 'without a type');
     }
+    if (!passThrough) checkRowids(database, query);
     this.#decoders = columns.map((column) => cellDecoder(database, column, passThrough));
     this.#builder = new BatchBuilder(columns.map(({ type }) => type));
     this.#rows = database.rows(query, found.length);

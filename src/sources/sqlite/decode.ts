@@ -26,7 +26,7 @@ const BOOLEANS = new Map<Stored, boolean>([
   ...[0n, 0, '0', 'f', 'false'].map((spelling) => [spelling, false] as const),
 ]);
 
-const CLOCK = String.raw`\d\d:[0-5]\d(?::[0-5]\d(?:\.\d{1,6}0*)?)?`;
+const CLOCK = String.raw`(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6}0*)?)?`;
 const TIME = new RegExp(`^${CLOCK}$`);
 const MOMENT = new RegExp(String.raw`^\d{4}-\d\d-\d\d(?:[ T]${CLOCK} *(?:[Zz]|[+-](?:0\d|1[0-4]):[0-5]\d)?)?$`);
 const MIDNIGHT = /^.{10}[ T0:.Z+]*$/;

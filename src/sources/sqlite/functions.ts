@@ -1,9 +1,9 @@
-import type { Spelled, Spelling, Sql } from '../../sqlgen/dialect.ts';
+import type { Spelling, Sql } from '../../sqlgen/dialect.ts';
 import { bare, compound, forTypes, infix, named, template } from '../../sqlgen/spelling.ts';
 import { isInteger, isString, type SqlType } from '../../types/sql-type.ts';
 import { inRange } from './arithmetic.ts';
 import { asFloat, unitsShape, widenDecimal } from './decimal.ts';
-import { unchanged } from './stored-value.ts';
+import { type Spelt, unchanged } from './stored-value.ts';
 
 const isTimestamp = ({ kind }: SqlType): boolean => kind === 'timestamp' || kind === 'timestamptz';
 
@@ -67,7 +67,7 @@ export const TEXT_AND_DATES: Readonly<Record<string, Spelling>> = {
   date_trunc: truncate,
 };
 
-export function cast(arg: Sql, type: SqlType): Spelled {
+export function cast(arg: Sql, type: SqlType): Spelt | string | undefined {
   const from = arg.type;
   if (arg.constant === null) return unchanged(arg);
   if (type.kind === 'numeric') return widenDecimal(arg, type);

@@ -12,6 +12,8 @@ import { quoteIdentifier } from '../../sqlgen/spelling.ts';
 import { Comparisons } from './comparison.ts';
 import { fetchingStatement } from './database.ts';
 import { sqliteDialect } from './dialect.ts';
+import { indexable } from './join-index.ts';
+import { withRowidComment } from './rowid.ts';
 import { checked, isStoredAsIs, notesOf } from './stored-value.ts';
 
 const MOST_TABLES = 64;
@@ -53,14 +55,17 @@ function parserComplaint(query: string): string | undefined {
   }
 }
 
+const shaped = ({ plan, columns }: Relation): Relation => ({ plan: indexable(plan), columns });
+
 export function sqlitePlanner({ notes }: Site): FragmentPlanner {
   const trial = sqlPlanner(sqliteDialect(new Comparisons(notes.encoding)));
   const translate = (fragment: Relation): string => {
     const comparisons = new Comparisons(notes.encoding);
-    const { sql } = new SqlGenerator(sqliteDialect(comparisons)).statement(fragment);
+    const { sql } = new SqlGenerator(sqliteDialect(comparisons)).statement(shaped(fragment));
     const checks = [...comparisons.searched].filter((column) => !notesOf(column).rowid).flatMap(endChecks);
     // A LIMIT is computed before any row is, and -1 is none.
-    return checks.length > 0 ? `SELECT * FROM (${sql}) LIMIT min(-1, ${checks.join(', ')})` : sql;
+    const guarded = checks.length > 0 ? `SELECT * FROM (${sql}) LIMIT min(-1, ${checks.join(', ')})` : sql;
+    return withRowidComment(guarded, fragment.plan);
   };
   const beyondLimits = (fragment: Relation): string | undefined => {
     if (fragment.columns.length > MOST_COLUMNS) return 'too many columns';
@@ -70,7 +75,7 @@ export function sqlitePlanner({ notes }: Site): FragmentPlanner {
   };
   return {
     judge(fragment): Verdict {
-      const verdict = trial.judge(fragment);
+      const verdict = trial.judge(shaped(fragment));
       const complaint = verdict.exactness === 'no' ? undefined : beyondLimits(fragment);
       return complaint ? { exactness: 'no', reason: `SQLite would reject the statement: ${complaint}` } : verdict;
     },

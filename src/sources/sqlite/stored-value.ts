@@ -101,21 +101,19 @@ function decimalArms(c: string, type: SqlType): Arm[] {
   ];
 }
 
-/** Without a modifier, date() lets 30 February through. */
-const startsWithDay = (c: string): string => `date(substr(${c}, 1, 10), '+0 days') = substr(${c}, 1, 10)`;
+/** SQLite's parser is lenient: without a modifier it lets 30 February through, and it takes any gap before the time. */
+const isMoment = (c: string): string =>
+  `date(substr(${c}, 1, 10), '+0 days') = substr(${c}, 1, 10) AND date(${c}) NOT NULL AND ${c} > '0001-'` +
+  ` AND ${c} || ' 0' GLOB '??????????[ T][0-2]*' AND substr(${c}, 12, 2) <> '24'`;
 
 function timestampArms(c: string): Arm[] {
   // SQLite would round the fraction to milliseconds, so it is taken out and put back.
   const zone = `ltrim(substr(${c}, 20), '.0123456789')`;
   const fraction = `rtrim(replace(substr(${c}, 20), ${zone}, ''), '.0')`;
   const seconds = `datetime(substr(${c}, 1, 19) || ${zone}, '+0 days')`;
-  const wellFormed = `${startsWithDay(c)} AND ${c} || ' 0' GLOB '??????????[ T][0-9]*' AND date(${c}) NOT NULL`;
   return [
     [`${c} = datetime(${c}, '+0 days') AND ${c} > '0001-'`, c],
-    [
-      `${wellFormed} AND min(${c} || '', ${seconds}) > '0001-' AND length(${fraction}) < 8`,
-      `${seconds} || ${fraction}`,
-    ],
+    [`${isMoment(c)} AND ${seconds} > '0001-' AND length(${fraction}) < 8`, `${seconds} || ${fraction}`],
   ];
 }
 
@@ -128,20 +126,21 @@ function arms(c: string, column: TableColumn): Arm[] {
       return [[`typeof(${c}) = 'blob'`, c]];
     case 'bool':
       return [
-        [`${c} = 1 OR lower(${c}) IN ('1', 't', 'true')`, '1'],
-        [`${c} = 0 OR lower(${c}) IN ('0', 'f', 'false')`, '0'],
+        [`${c} IN (1, '1') OR typeof(${c}) = 'text' AND lower(${c}) IN ('t', 'true')`, '1'],
+        [`${c} IN (0, '0') OR typeof(${c}) = 'text' AND lower(${c}) IN ('f', 'false')`, '0'],
       ];
     case 'float8':
       return [
         [`${c} = ${c} * 1.0`, `${c} * 1.0`],
-        [`${c} || '' = 'NaN'`, "'NaN'"],
+        [`${c} = 'NaN' COLLATE BINARY`, "'NaN'"],
       ];
     case 'numeric':
       return decimalArms(c, type);
-    case 'date': {
-      const midnight = `date(${c}) NOT NULL AND trim(substr(${c}, 11), ' T0:.Z+') = ''`;
-      return [[`${startsWithDay(c)} AND ${c} > '0001-' AND ${midnight}`, `substr(${c}, 1, 10)`]];
-    }
+    case 'date':
+      return [
+        [`${c} = date(${c}, '+0 days') AND ${c} > '0001-'`, c],
+        [`${isMoment(c)} AND trim(substr(${c}, 11), ' T0:.Z+') = ''`, `substr(${c}, 1, 10)`],
+      ];
     case 'timestamp':
     case 'timestamptz':
       return timestampArms(c);
