@@ -81,6 +81,7 @@ againstPostgres('formatting', domains, (agree, oracle) => {
     "to_date('2024-02-29', 'YYYY-MM-DD')",
     "to_timestamp('13 2024', 'HH24 YYYY')",
     "to_number('1,234.5', '9,999.9')",
+    "to_number('0.1234567890123456789' || abs(n), '9.99999999999999999999')",
   ]);
   agree(
     [
@@ -93,7 +94,7 @@ againstPostgres('formatting', domains, (agree, oracle) => {
     { unpushed: true, rows: 1000 },
   );
   for (const zone of words(
-    'America/New_York Europe/London Europe/Berlin Asia/Kolkata Asia/Shanghai Asia/Kathmandu Australia/Adelaide America/Sao_Paulo',
+    'America/New_York Europe/London Europe/Berlin Asia/Kolkata Asia/Shanghai Asia/Kathmandu Australia/Adelaide America/Sao_Paulo Europe/Jersey Asia/Colombo',
   )) {
     agree(
       [

@@ -1,5 +1,8 @@
+import fc from 'fast-check';
+import { test } from 'vitest';
+import { formatDecimal } from '../../src/types/decimal.ts';
 import { FLOAT4, FLOAT8, INT2, INT4, INT8, NUMERIC, numeric } from '../../src/types/sql-type.ts';
-import { againstPostgres, type Domains, words } from './oracle.ts';
+import { againstPostgres, type Domains, expectNone, words } from './oracle.ts';
 
 const domains: Domains = {
   x: [
@@ -21,7 +24,24 @@ const domains: Domains = {
   big: [INT8, words('0 -6 20 9223372036854775807 -9223372036854775808')],
 };
 
-againstPostgres('number functions', domains, (agree) => {
+againstPostgres('number functions', domains, (agree, oracle) => {
+  test('roots, logarithms and powers of random numerics', async () => {
+    const decimals = (most: number, scale: number) =>
+      fc.integer({ min: 1, max: most }).map((units) => formatDecimal({ units: BigInt(units), scale }));
+    const rows = fc.sample(fc.tuple(decimals(2e9, 6), decimals(6e5, 5)), { seed: 5, numRuns: 300 });
+    const random: Domains = { a: [numeric(10, 6), []], b: [numeric(6, 5), []] };
+    for (const expression of [
+      'sqrt(a * b)',
+      'ln(a * b)',
+      'exp(b * 8 - a)',
+      'log(b, a)',
+      'power(a, b)',
+      'power(a + 1, -b)',
+    ]) {
+      expectNone(await oracle.check(expression, random, {}, rows));
+    }
+  });
+
   agree([
     ...words('abs sign round trunc ceil ceiling floor').flatMap((name) =>
       words('x r d fraction wide free n').map((arg) => `${name}(${arg})`),
@@ -84,6 +104,8 @@ againstPostgres('number functions', domains, (agree) => {
     'power(1.00000000000000000001, 1e30)',
     'exp(1e20)',
     'exp(40.0)',
+    'power(2.0, 100)',
+    'power(-0.5, 17)',
     'power(10::numeric, 30)',
   ]);
   agree(

@@ -14,7 +14,7 @@ import { quoteString } from '../../src/sqlgen/spelling.ts';
 import { loadParser, parseQuery } from '../../src/syntax/parse.ts';
 import { batchRows } from '../../src/types/batch.ts';
 import { castValue } from '../../src/types/cast.ts';
-import { formatDecimal, isFiniteDecimal, parseDecimal, rescale, trimDecimal } from '../../src/types/decimal.ts';
+import { alignDecimals, isFiniteDecimal, parseDecimal, pow10 } from '../../src/types/decimal.ts';
 import { FarviewError } from '../../src/types/error.ts';
 import { baseType, isFloat, isRounded, type SqlType, typeName } from '../../src/types/sql-type.ts';
 import { formatValue, parseValue } from '../../src/types/text-form.ts';
@@ -84,10 +84,10 @@ function agrees(actual: string | null, expected: string | null, type: SqlType, {
   if (actual === null || expected === null || isError(actual) || isError(expected)) return false;
   if (isFloat(type)) return inexact && Math.abs(Number(actual) / Number(expected) - 1) < 1e-15;
   if (type.kind !== 'numeric' || !isFiniteDecimal(actual) || !isFiniteDecimal(expected)) return false;
-  const places = Math.min(16, parseDecimal(expected).scale);
-  const shown = (text: string) =>
-    trimDecimal(isRounded(type) ? formatDecimal(rescale(parseDecimal(text), places)) : text);
-  return shown(actual) === shown(expected);
+  const [a, b, scale] = alignDecimals(parseDecimal(actual), parseDecimal(expected));
+  // Each side is within half a unit of its own last place.
+  const slack = isRounded(type) ? pow10(scale - parseDecimal(expected).scale) + pow10(Math.max(0, scale - 16)) : 0n;
+  return 2n * (a < b ? b - a : a - b) <= slack;
 }
 
 function combinations(domains: readonly Domain[], most: number): Row[] {

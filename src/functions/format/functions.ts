@@ -1,21 +1,24 @@
 import type { Expr } from '../../plan/expr.ts';
 import {
+  computedNumeric,
   DATE,
   FLOAT4,
   FLOAT8,
   INT4,
   INT8,
   INTERVAL,
+  MAX_PRECISION,
   NUMERIC,
+  QUOTIENT_SCALE,
   TEXT,
   TIMESTAMP,
   TIMESTAMPTZ,
 } from '../../types/sql-type.ts';
 import { UTC } from '../../types/time-zone.ts';
-import { checkedBy, constantText, PARTIAL } from '../constant.ts';
+import { callOf, checkedBy, constantText, PARTIAL, remembered } from '../constant.ts';
 import { NO_TIME } from '../datetime/operators.ts';
 import { acrossZone, sessionZone, zoneAt, zoned } from '../datetime/zones.ts';
-import { type FunctionDefinition, scalar } from '../definition.ts';
+import { type FunctionDefinition, macro, scalar } from '../definition.ts';
 import { readDatetimePicture } from './datetime-picture.ts';
 import { readNumberPicture } from './number-picture.ts';
 import { decimalToChar, floatToChar, toNumber } from './numbers.ts';
@@ -29,6 +32,11 @@ function mentionsZone(picture: Expr): boolean {
 }
 
 const NUMBER_FORMAT = checkedBy([1], ([picture]: [string]) => readNumberPicture(picture));
+
+const TO_NUMBER = scalar('to_number', [TEXT, TEXT], NUMERIC, toNumber, { mayFail: true });
+
+/** The local engine gives a numeric of unknown scale the places of a quotient, and some pictures have more. */
+const toNumberAt = remembered((scale: number) => ({ ...TO_NUMBER, returns: computedNumeric(MAX_PRECISION, scale) }));
 
 export const FORMATTING: readonly FunctionDefinition[] = [
   ...zoned(
@@ -54,7 +62,11 @@ export const FORMATTING: readonly FunctionDefinition[] = [
   ...[INT4, INT8, NUMERIC].map((type) => scalar('to_char', [type, TEXT], TEXT, decimalToChar, NUMBER_FORMAT)),
   scalar('to_char', [FLOAT4, TEXT], TEXT, floatToChar(6), NUMBER_FORMAT),
   scalar('to_char', [FLOAT8, TEXT], TEXT, floatToChar(15), NUMBER_FORMAT),
-  scalar('to_number', [TEXT, TEXT], NUMERIC, toNumber, { mayFail: true }),
+  macro('to_number', TO_NUMBER.params, ([text, picture]: [Expr, Expr]) => {
+    const { places, shift } = readNumberPicture(constantText(picture) ?? '');
+    return callOf(places + shift > QUOTIENT_SCALE ? toNumberAt(places + shift) : TO_NUMBER, text, picture);
+  }),
+  TO_NUMBER,
   scalar('to_date', [TEXT, TEXT], DATE, toDate, PARTIAL),
   ...zoned(
     scalar('to_timestamp', [TEXT, TEXT], TIMESTAMPTZ, (args: [string, string]) => toTimestamp(args), PARTIAL),

@@ -35,7 +35,6 @@ const ABBREVIATIONS: ReadonlyMap<string, readonly string[]> = new Map(
     'Australian Eastern': 'AEST AEDT',
     'New Zealand': 'NZST NZDT',
     Chamorro: 'ChST',
-    Samoa: 'SST',
     'American Samoa': 'SST',
     Alaska: 'AKST AKDT',
     'Hawaii-Aleutian': 'HST HDT',
@@ -51,6 +50,10 @@ const ABBREVIATIONS: ReadonlyMap<string, readonly string[]> = new Map(
   }).map(([name, abbreviations]) => [name, abbreviations.split(' ')]),
 );
 
+/** Places where Intl and the IANA database disagree on whether the time has a name. */
+const UNNAMED = /\/(?:Casey|Troll|Colombo|Minsk)$/i;
+const BRITISH = /^Europe\/(?:Guernsey|Isle_of_Man|Jersey)$/i;
+
 const longNames = remembered(
   (timeZone: string) => new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'long' }),
 );
@@ -62,6 +65,9 @@ export function zoneAbbreviation(zone: string, instant: bigint): string {
     return bracketed ?? letters.toUpperCase();
   }
   const [, name = '', season] =
-    /, (.*?)(?: Standard| (Summer|Daylight))? Time$/.exec(longNames(zone).format(toMillis(instant))) ?? [];
-  return ABBREVIATIONS.get(name)?.[season ? 1 : 0] ?? formatOffset(zoneOffset(zone, instant)).replaceAll(':', '');
+    /, (.*?)(?: Standard| (Summer|Daylight))? Time$/.exec(
+      longNames(BRITISH.test(zone) ? 'Europe/London' : zone).format(toMillis(instant)),
+    ) ?? [];
+  const abbreviation = UNNAMED.test(zone) ? undefined : ABBREVIATIONS.get(name)?.[season ? 1 : 0];
+  return abbreviation ?? formatOffset(zoneOffset(zone, instant)).replaceAll(':', '');
 }

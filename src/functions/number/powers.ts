@@ -1,11 +1,18 @@
-import { Decimal as Real } from 'decimal.js';
 import { type Expr, literal } from '../../plan/expr.ts';
-import { formatDecimal, isFiniteDecimal, parseDecimal, rescale } from '../../types/decimal.ts';
+import {
+  type Decimal,
+  formatDecimal,
+  isFiniteDecimal,
+  parseDecimal,
+  rescale,
+  trimDecimal,
+} from '../../types/decimal.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
 import { computedNumeric, decimalShape, FLOAT8, NUMERIC, QUOTIENT, QUOTIENT_SCALE } from '../../types/sql-type.ts';
-import { callOf, PARTIAL, remembered, TOTAL } from '../constant.ts';
+import { callOf, constantText, PARTIAL, TOTAL } from '../constant.ts';
 import { type CallTypes, type FunctionDefinition, macro, type ScalarFunction, scalar } from '../definition.ts';
 import { alias } from '../text/strings.ts';
+import * as fixed from './fixed-point.ts';
 import { signOf } from './rounding.ts';
 
 /** Fails where finite arguments gave an infinity, or a zero that `nonZero` rules out. */
@@ -42,49 +49,35 @@ function floatPower([base, exponent]: [number, number]): number {
   return inRange(base ** exponent, [base, exponent], base !== 0);
 }
 
-/** The most digits before the point in a root, power or exponential. */
-const MAX_DIGITS = 900;
-const GUARD_DIGITS = 12;
-/** Most results have no more digits before the point than this, and are computed only once. */
-const USUAL_DIGITS = 8;
-
-const withPrecision = remembered((precision: number) => Real.clone({ precision }));
-
-const toQuotient = (value: Real): string =>
-  value.isFinite()
-    ? formatDecimal(parseDecimal(value.toFixed(QUOTIENT_SCALE, Real.ROUND_HALF_UP)))
-    : String(value.toNumber());
-
-/** Computes a function of `args` with enough significant digits for all the places of a quotient. */
-function approximate(args: readonly string[], compute: (real: typeof Real) => Real): string {
-  const withWhole = (digits: number): Real => compute(withPrecision(digits + QUOTIENT_SCALE + GUARD_DIGITS));
-  const first = withWhole(USUAL_DIGITS);
-  if (first.isFinite() ? first.e >= MAX_DIGITS : args.every(isFiniteDecimal)) {
-    throw new FarviewError(SqlState.numericValueOutOfRange, 'value overflows numeric format');
-  }
-  return toQuotient(first.e >= USUAL_DIGITS ? withWhole(first.e + 1) : first);
-}
+/** A double that stands in for a numeric beside NaN or an infinity, where only its sign, size and parity matter. */
+const standIn = (text: string): number =>
+  isFiniteDecimal(text) ? Math.max(-1e300, Math.min(1e300, Number(text))) : Number(text);
 
 function numericPower([base, exponent]: [string, string], { result }: CallTypes): string {
-  const [x, y] = [new Real(base), new Real(exponent)];
-  if (!y.isNaN()) checkPower(signOf(base), signOf(exponent), y.isInteger() || !y.isFinite());
-  if (!x.isFinite() || !y.isFinite()) return toQuotient(new Real(floatPower([x.toNumber(), y.toNumber()])));
-  const text = approximate([base, exponent], (real) => real.pow(x, y));
-  return formatDecimal(rescale(parseDecimal(text), decimalShape(result)?.scale ?? QUOTIENT_SCALE));
+  if (!isFiniteDecimal(base) || !isFiniteDecimal(exponent) || signOf(base) === 0) {
+    return String(floatPower([standIn(base), standIn(exponent)]));
+  }
+  const whole = trimDecimal(exponent);
+  checkPower(signOf(base), signOf(exponent), !whole.includes('.'));
+  const { units, scale } = fixed.power(parseDecimal(base), parseDecimal(exponent));
+  const negative = signOf(base) < 0 && /[13579]$/.test(whole);
+  return formatDecimal(rescale({ units: negative ? -units : units, scale }, decimalShape(result)?.scale ?? scale));
 }
 
-function logarithm([base, value]: [string, string]): string {
-  if (base === 'NaN' || value === 'NaN') return 'NaN';
-  for (const text of [base, value]) checkLogarithm(signOf(text));
-  if (new Real(base).equals(1)) throw new FarviewError(SqlState.divisionByZero, 'division by zero');
-  return approximate([base, value], (real) => real.ln(value).div(real.ln(base)));
+function logarithm(args: [string, string]): string {
+  const [base, value] = args;
+  if (args.includes('NaN')) return 'NaN';
+  for (const text of args) checkLogarithm(signOf(text));
+  if (!args.every(isFiniteDecimal)) return String(Math.log(standIn(value)) / Math.log(standIn(base)));
+  if (trimDecimal(base) === '1') throw new FarviewError(SqlState.divisionByZero, 'division by zero');
+  return formatDecimal(fixed.log(parseDecimal(base), parseDecimal(value)));
 }
 
 function unary(
   name: string,
   check: ((sign: number) => void) | undefined,
   float: (x: number) => number,
-  decimal: (text: string) => string,
+  decimal: (x: Decimal) => Decimal,
 ): FunctionDefinition[] {
   const options = check ? PARTIAL : TOTAL;
   const checked =
@@ -93,9 +86,11 @@ function unary(
       check?.(sign(x));
       return compute(x);
     };
+  const exact = (text: string): string =>
+    isFiniteDecimal(text) ? formatDecimal(decimal(parseDecimal(text))) : String(float(Number(text)));
   return [
     scalar(name, [FLOAT8], FLOAT8, checked(Math.sign, float), options),
-    scalar(name, [NUMERIC], QUOTIENT, checked(signOf, decimal), options),
+    scalar(name, [NUMERIC], QUOTIENT, checked(signOf, exact), options),
   ];
 }
 
@@ -123,17 +118,14 @@ export const POWERS: readonly FunctionDefinition[] = [
   scalar('power', [FLOAT8, FLOAT8], FLOAT8, floatPower, { ...TOTAL, mayFail: powerMayFail }),
   macro('power', POWER.params, ([base, exponent]: [Expr, Expr]) => {
     const whole = exponent.kind === 'literal' && /^\d+(?:\.0+)?$/.test(String(exponent.value));
-    return callOf((whole && WHOLE_POWERS[Number(exponent.value)]) || POWER, base, exponent);
+    const written = constantText(base);
+    const shortest = written === undefined ? base : literal(trimDecimal(written), NUMERIC);
+    return callOf((whole && WHOLE_POWERS[Number(exponent.value)]) || POWER, shortest, exponent);
   }),
   POWER,
-  ...unary('sqrt', checkRoot, Math.sqrt, (x) => approximate([x], (real) => real.sqrt(x))),
-  ...unary(
-    'exp',
-    undefined,
-    (x) => inRange(Math.exp(x), [x], true),
-    (x) => approximate([x], (real) => real.exp(x)),
-  ),
-  ...unary('ln', checkLogarithm, Math.log, (x) => approximate([x], (real) => real.ln(x))),
+  ...unary('sqrt', checkRoot, Math.sqrt, fixed.sqrt),
+  ...unary('exp', undefined, (x) => inRange(Math.exp(x), [x], true), fixed.exp),
+  ...unary('ln', checkLogarithm, Math.log, fixed.ln),
   scalar(
     'log10',
     [FLOAT8],

@@ -53,7 +53,7 @@ function year(name: string, value: Sql, type: SqlType): string | undefined {
   const infinite =
     type.kind === 'float8'
       ? `CAST(CAST(${bare(value)} AS VARCHAR) AS DOUBLE)`
-      : raise(SqlState.numericValueOutOfRange, 'cannot compute with the year of an infinite date');
+      : raise(SqlState.numericValueOutOfRange, 'cannot compute with the year of an infinite date', type);
   const ancient = `CASE WHEN ${read} > 0 THEN ${read} ELSE ${read} - 1 END`;
   return `CASE WHEN isinf(${bare(value)}) THEN ${infinite} WHEN ${value.text} < DATE '0002-01-01' THEN ${castTo(ancient, type)} ELSE ${castTo(read, type)} END`;
 }
