@@ -25,7 +25,7 @@ const QUERIES: readonly { readonly note: string; readonly sql: string; readonly 
   },
   {
     note: 'A query on one source runs there whole, and only its result travels.',
-    sql: 'SELECT tier, count(*) AS customers FROM crm.customers GROUP BY tier ORDER BY customers DESC',
+    sql: 'SELECT product_id, sum(quantity) AS units FROM lake.orders GROUP BY product_id ORDER BY units DESC LIMIT 3',
     explain: true,
   },
   { note: 'One query joins all three. Each source is sent the part that it can do.', sql: JOINED, explain: true },

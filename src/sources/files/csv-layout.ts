@@ -57,10 +57,12 @@ function resembles(row: Row, below: readonly Row[]): 'header' | 'data' | undefin
   const sampled = below.slice(0, 20);
   const typed = row.flatMap((cell, i) => {
     const values = sampled.map((cells) => cells[i] ?? '').filter((value) => !isBlank(value));
-    const isTyped = below.length > 0 ? values.filter(looksTyped).length * 2 > values.length : looksTyped(cell);
+    const isTyped =
+      below.length > 0 ? values.filter((value) => looksTyped(value)).length * 2 > values.length : looksTyped(cell);
     if (isBlank(cell) || !isTyped) return [];
     const isYear = (text: string): boolean => /^(19|20)\d\d(-\d\d-\d\d)?$/.test(text.trim());
-    return [looksTyped(cell) && (!isYear(cell) || values.some(isYear))];
+    const alike = values.length === 0 || values.some((value) => looksTyped(cell, value));
+    return [alike && (!isYear(cell) || values.some(isYear))];
   });
   if (typed.length === 0) return undefined;
   return typed.every(Boolean) ? 'data' : 'header';
@@ -74,6 +76,7 @@ function findStart(records: readonly CsvRecord[]): number {
   const usual = commonest(rows.map(extent)).value;
   const looks = (i: number): ReturnType<typeof resembles> => resembles(rows[i] ?? [], rows.slice(i + 1, i + 21));
   for (const [i, row] of rows.slice(0, LONGEST_PREAMBLE).entries()) {
+    if (row[0]?.startsWith('# ') && looks(i + 1) !== 'data') continue;
     const adjacent = position(i + 1) === position(i) + 1;
     const filled = row.filter((cell) => !isBlank(cell)).length;
     const outdone = looks(i + 1) === 'header' && rows[i + 1]?.length === width && (!adjacent || row.length !== width);

@@ -123,7 +123,11 @@ export const READINGS: Readonly<Record<string, Reading>> = {
 const MATCHERS = new Map(Object.values(READINGS).map((reading) => [reading, new RegExp(`^(?:${reading.pattern})$`)]));
 
 export const matches = (reading: Reading, text: string): boolean => MATCHERS.get(reading)?.test(text.trim()) ?? false;
-export const looksTyped = (text: string): boolean => [...MATCHERS.keys()].some((reading) => matches(reading, text));
+
+/** Whether one reading fits all the texts. Nothing can be told from a lone letter, which may well be a name. */
+export const looksTyped = (...texts: string[]): boolean =>
+  [...MATCHERS.keys()].some((reading) => !reading.needsVariety && texts.every((text) => matches(reading, text)));
+
 export const hasUnit = (text: string): boolean =>
   /^-?(\p{Sc} ?-?\d[\d.,' ]*|\d[\d.,' ]*(\s?[\p{Sc}%]|\s\p{L}{1,3}))$/u.test(text.trim());
 export const prepared = (reading: Reading, text: string): string => reading.prepare?.(text) ?? text;

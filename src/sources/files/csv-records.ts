@@ -15,6 +15,8 @@ type Syntax = Pick<CsvLayout, 'delimiter' | 'quote' | 'escape'>;
 
 const HEAD_CHARACTERS = 256 * 1024;
 const HEAD_RECORDS = 1200;
+/** The engine's limit, in bytes. */
+const LONGEST_ROW = 2_000_000;
 
 export const isGzip = ({ key }: StoredFile): boolean => /\.gz$/i.test(key);
 export const isBlank = (cell: string): boolean => cell.trim() === '';
@@ -138,6 +140,8 @@ export async function auditFile(file: StoredFile, layout: CsvLayout, signal: Abo
           `Put quotes around values that hold "${layout.delimiter}", or set CSV_DELIMITER or CSV_SKIP_ROWS.`,
         );
       }
+      if (Buffer.byteLength(raw) > LONGEST_ROW)
+        throw malformed(`line ${line} is longer than 2 MB`, 'Save the data as Parquet.');
       if (record.length < names.length) shortLine ??= line;
     }
     line += 1 + (record.join().match(/\r\n?|\n/g)?.length ?? 0);

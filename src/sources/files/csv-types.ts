@@ -46,8 +46,9 @@ function probes(column: string, reading: Reading) {
     values: `count(${text})`,
     least: `min(${text})`,
     greatest: reading.needsVariety ? `max(${text})` : undefined,
-    misfits: `count(*) FILTER (${misfit})`,
-    misfit: `min(${text}) FILTER (${misfit})`,
+    // With FILTER, the engine's work grows with the square of the number of columns.
+    misfits: `count(CASE WHEN ${misfit} THEN 1 END)`,
+    misfit: `min(CASE WHEN ${misfit} THEN ${text} END)`,
     whole: reading.type ? undefined : `max(${point} - 1 - CAST(${value} LIKE '-%' AS INTEGER))`,
     scale: reading.type ? undefined : `max(strlen(${value}) - ${point})`,
     comma: marked ? `bool_or(contains(${quoteIdentifier(column)}, ','))` : undefined,

@@ -17,7 +17,7 @@ const filesDialect: Dialect = {
   column({ text }, { type, nativeType, notes }) {
     const storage = storageType(type);
     if (typeof notes?.unreadable === 'string') {
-      return `CAST(CASE WHEN ${text} IS NOT NULL THEN ${raise(SqlState.numericValueOutOfRange, notes.unreadable)} END AS ${storage})`;
+      return `CAST(CASE WHEN ${text} IS NOT NULL THEN ${raise(SqlState.numericValueOutOfRange, notes.unreadable, type)} END AS ${storage})`;
     }
     const reading = READINGS[String(notes?.reading)];
     if (reading) {

@@ -98,6 +98,6 @@ export function assigned(value: string, native: string, type: T.SqlType): string
     return typeof spelled === 'string' ? spelled : spelled.text;
   };
   if ((type.kind !== 'text' && type.kind !== 'char') || type.length === undefined) return cast(type);
-  const tooLong = raise(SqlState.stringDataRightTruncation, `value too long for type ${T.typeName(type)}`);
+  const tooLong = raise(SqlState.stringDataRightTruncation, `value too long for type ${T.typeName(type)}`, type);
   return `CASE WHEN length(rtrim(${cast(T.TEXT)}, ' ')) > ${type.length} THEN ${tooLong} ELSE ${cast(type)} END`;
 }

@@ -21,16 +21,23 @@ export const asker =
     return rows;
   };
 
-/** Computes aggregates over a FROM item in one pass. The result gives each one's value by its SQL. */
+/** The time that the engine takes to plan a query grows with the square of its aggregates. */
+const AGGREGATES_A_PASS = 250;
+
+/** Computes aggregates over a FROM item. The result gives each one's value by its SQL. */
 export async function measure(
   ask: Ask,
   from: string,
   aggregates: readonly string[],
 ): Promise<(aggregate: string) => string | undefined> {
   const distinct = [...new Set(aggregates)];
-  const items = distinct.map((aggregate) => `CAST(${aggregate} AS VARCHAR)`);
-  const [row] = items.length > 0 ? await ask(`SELECT ${items.join(', ')} FROM ${from}`, items.length) : [];
-  const values = new Map(distinct.map((aggregate, i) => [aggregate, row?.[i] ?? undefined]));
+  const values = new Map<string, string | undefined>();
+  for (let start = 0; start < distinct.length; start += AGGREGATES_A_PASS) {
+    const chosen = distinct.slice(start, start + AGGREGATES_A_PASS);
+    const items = chosen.map((aggregate) => `CAST(${aggregate} AS VARCHAR)`);
+    const [row] = await ask(`SELECT ${items.join(', ')} FROM ${from}`, items.length);
+    for (const [i, aggregate] of chosen.entries()) values.set(aggregate, row?.[i] ?? undefined);
+  }
   return (aggregate) => values.get(aggregate);
 }
 

@@ -48,6 +48,7 @@ describe('a file as people save it reads like the clean one', () => {
     ['Sales\n', /"Sales" was taken for a title.*row 2.*CSV_SKIP_ROWS/],
     ['Sales,,,\nExported,2024-03-01,,\n,,,\n', /row 4/],
     ['Sales, north, first quarter, final\n\n', /row 3/],
+    ['# made by x, v2, a, b\n# units: m\n', /row 3/],
     ['sep=,\r\n', /row 2/],
   ])('under the title %j', async (title, warning) => {
     expect(await read(title + CLEAN)).toEqual({ ...TABLE, warnings: [expect.stringMatching(warning)] });
@@ -166,6 +167,7 @@ describe('headers', () => {
   test.each([
     ['land,2023,2024\nx,5,6\n', ['land text', '2023 bigint', '2024 bigint'], [['x', '5', '6']]],
     ['a,\n1,x\n', ['a bigint', 'column2 text'], [['1', 'x']]],
+    ['t,true\n1,2\n', ['t bigint', 'true bigint'], [['1', '2']]],
     ['a,b\n', ['a text', 'b text'], []],
     ['price\n1,5\n2,25\n', ['price numeric(18,2)'], [['1.50'], ['2.25']]],
     ['size,note\n5" disk,x\n', ['size text', 'note text'], [['5" disk', 'x']]],
@@ -187,6 +189,7 @@ describe('a file that cannot be read is an error with a remedy', () => {
     [`${deep}2,"y\n3,z\n`, /quote in line 100002 is never closed/, /CSV_QUOTE/],
     [`${deep}2,y,z\n`, /line 100002 has 3 fields/, /quotes/],
     ['a;b,c\nx;y,z\n', /both "," and ";"/, /CSV_DELIMITER/],
+    [`a,b\n1,${'x'.repeat(2_100_000)}\n`, /line 2 is longer than 2 MB/, /Parquet/],
     ['', /no rows/, /UNREADABLE_FILES/],
   ])('%#', async (content, message, hint) => {
     const error = await read(content).catch((thrown) => thrown);
