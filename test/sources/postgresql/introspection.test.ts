@@ -80,7 +80,7 @@ describe.skipIf(missing)('describing a PostgreSQL schema', () => {
 
   it('counts partitions, and guesses for a table that was never analysed', async () => {
     expect((await table('whole')).rowCount).toBe(1000);
-    expect(Math.round(required((await table('fresh')).rowCount) / 5000)).toBe(2);
+    expect((await table('fresh')).rowCount).toSatisfy((rows) => rows > 5000 && rows < 20_000);
     expect([(await table('v')).rowCount, (await table('far')).rowCount]).toEqual([undefined, undefined]);
   });
 

@@ -21,10 +21,18 @@ function arrayAggregate({ args: [arg], invoke }: AggregateSql): Spelled {
   return arg?.type.kind === 'text' ? `CAST(${invoke('array_agg')} AS text[])` : invoke('array_agg');
 }
 
+/** Before version 14, the value and its default must have one type exactly, and varchar is not text. */
+const neighbour =
+  (server: Server, name: 'lag' | 'lead') =>
+  ({ args, type, invoke }: AggregateSql): Spelled =>
+    server.version < 140000 && args.length === 3 && type.kind === 'text' ? undefined : invoke(name);
+
 export const coreAggregates = (server: Server): AggregateSpellings => ({
   ...sameNameAggregates('count', 'sum', 'bool_and', 'bool_or', 'grouping'),
   ...sameNameAggregates('row_number', 'rank', 'dense_rank', 'percent_rank', 'cume_dist', 'ntile'),
-  ...sameNameAggregates('lag', 'lead', 'first_value', 'last_value', 'nth_value'),
+  ...sameNameAggregates('first_value', 'last_value', 'nth_value'),
+  lag: neighbour(server, 'lag'),
+  lead: neighbour(server, 'lead'),
   min: extreme(server, 'min'),
   max: extreme(server, 'max'),
   array_agg: arrayAggregate,
