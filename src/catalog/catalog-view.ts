@@ -16,8 +16,8 @@ export function tableOf(snapshot: Snapshot, { schema, name, description }: Table
   return { ...description, schema, name, site: virtual && siteOf(virtual) };
 }
 
-/** A snapshot as the binder sees it, with the system tables. `onTable` hears of each table that is looked up. */
-export function catalogView(snapshot: Snapshot, onTable?: (table: Table) => void): CatalogView {
+/** A snapshot as the binder sees it, with the system tables. */
+export function catalogView(snapshot: Snapshot): CatalogView {
   return {
     implicitSchemas: [SYSTEM_SCHEMA],
     schemaNames: () => [...snapshot.schemas.keys(), SYSTEM_SCHEMA],
@@ -26,7 +26,6 @@ export function catalogView(snapshot: Snapshot, onTable?: (table: Table) => void
       const entry = snapshot.relationsIn(schema).get(name);
       if (entry?.kind === 'view') return { kind: 'view', view: entry };
       const table = schema === SYSTEM_SCHEMA ? systemTable(name) : entry && tableOf(snapshot, entry);
-      if (table) onTable?.(table);
       return table && { kind: 'table', table };
     },
   };

@@ -2,13 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { type EngineConnection, type Landed, storageType } from '../local/engine.ts';
 import { equalityKey } from '../local/keys.ts';
 import { NumericDigits } from '../local/numeric-digits.ts';
+import { elementOf, isTextNumeric } from '../local/storage-type.ts';
+import type { Scan } from '../plan/plan.ts';
 import type { Table, TableColumn, TableDescription } from '../plan/table.ts';
 import { columnName } from '../sqlgen/select.ts';
 import { batchRows } from '../types/batch.ts';
 import { FarviewError, required, SqlState } from '../types/error.ts';
 import { INT8 } from '../types/sql-type.ts';
 import { formatValue } from '../types/text-form.ts';
-import type { TableEntry } from './entries.ts';
+import type { RelationEntry, TableEntry } from './entries.ts';
 import type { Draft, Snapshot, StorageStep } from './snapshot.ts';
 
 /*
@@ -62,13 +64,21 @@ function widened(columns: readonly TableColumn[], { digits }: Landed): TableColu
   });
 }
 
-/** Whether a table's numerics have gained digits since `table` described it. */
-export function outgrew(snapshot: Snapshot, table: Table): boolean {
-  const now = snapshot.relationsIn(table.schema).get(table.name);
-  if (now?.kind !== 'table' || now.description.columns === table.columns) return false;
-  return table.columns.some(({ notes }, i) => {
-    const current = now.description.columns[i]?.notes;
-    return notes?.precision !== current?.precision || notes?.scale !== current?.scale;
+/** What a local table that a plan scans has become, whatever its name is now. It is `undefined` once dropped. */
+export function storedNow(snapshot: Snapshot, { schema, name, path }: Table): TableEntry | undefined {
+  const isIt = (entry: RelationEntry | undefined): entry is TableEntry =>
+    entry?.kind === 'table' && entry.description.path[0] === path[0];
+  const named = snapshot.relationsIn(schema).get(name);
+  return isIt(named) ? named : snapshot.relations().find(isIt);
+}
+
+/** Whether a numeric that a scan reads has other digits than the scan was planned for. */
+export function outgrew(snapshot: Snapshot, { table, reads }: Scan): boolean {
+  const numerics = reads.filter(({ source }) => isTextNumeric(elementOf(source.type)));
+  const columns = numerics.length > 0 ? storedNow(snapshot, table)?.description.columns : undefined;
+  return numerics.some(({ source: { notes } }) => {
+    const current = columns?.find((column) => column.notes?.storedAs === notes?.storedAs)?.notes;
+    return current !== undefined && (notes?.precision !== current.precision || notes?.scale !== current.scale);
   });
 }
 

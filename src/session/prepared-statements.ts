@@ -15,8 +15,6 @@ import { baseType, type SqlType } from '../types/sql-type.ts';
 import { formatValue } from '../types/text-form.ts';
 import type { PreparedStatement, SessionState } from './state.ts';
 
-const DUPLICATE_STATEMENT = '42P05';
-
 function find({ prepared }: SessionState, name: string): PreparedStatement {
   const found = prepared.get(name);
   if (found) return found;
@@ -27,7 +25,7 @@ function find({ prepared }: SessionState, name: string): PreparedStatement {
 
 function prepare(run: Execution, state: SessionState, { name = '', argtypes, query }: PrepareStmt): Result {
   if (state.prepared.has(name))
-    throw new FarviewError(DUPLICATE_STATEMENT, `prepared statement "${name}" already exists`);
+    throw new FarviewError(SqlState.duplicatePreparedStatement, `prepared statement "${name}" already exists`);
   const declared = nodesAs(argtypes, 'TypeName').map((type) => baseType(at(type.location, () => bindTypeName(type))));
   const select = nodeAs(query, 'SelectStmt');
   const inferred = select ? parameterTypesOf(bindQuery(select, { ...run.environment, parameterTypes: declared })) : [];

@@ -50,7 +50,10 @@ function set(run: Execution, state: SessionState, statement: VariableSetStmt): v
   const { kind, name = '', args, is_local } = statement;
   const local = is_local || name === 'TRANSACTION';
   if (local && !state.block)
-    run.warn(`SET ${is_local ? 'LOCAL' : name} can only be used in transaction blocks`, '25P01');
+    run.warn(
+      `SET ${is_local ? 'LOCAL' : name} can only be used in transaction blocks`,
+      SqlState.noActiveSqlTransaction,
+    );
   else if (kind === 'VAR_RESET_ALL') state.replaceSettings(new Settings());
   else if (name === 'TRANSACTION SNAPSHOT') throw unsupported('SET TRANSACTION SNAPSHOT');
   else if (kind === 'VAR_SET_MULTI') setTransactionModes(run, state, args, !local);

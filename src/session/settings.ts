@@ -167,7 +167,8 @@ export class Settings {
   /** With another value for one setting, or its initial one if `value` is `undefined`. */
   with(name: string, value: string | undefined): Settings {
     const setting = findSetting(name);
-    if (!setting.read) throw new FarviewError('55P02', `parameter "${setting.name}" cannot be changed`);
+    if (!setting.read)
+      throw new FarviewError(SqlState.cantChangeRuntimeParam, `parameter "${setting.name}" cannot be changed`);
     const usual = value === undefined ? setting.initial : setting.read(value);
     if (usual === undefined) {
       throw new FarviewError(

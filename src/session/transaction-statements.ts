@@ -8,9 +8,6 @@ import { FarviewError, SqlState, unsupported } from '../types/error.ts';
 import { setTransactionModes } from './set-statements.ts';
 import type { SessionState } from './state.ts';
 
-const NO_TRANSACTION = '25P01';
-const NO_SAVEPOINT = '3B001';
-
 /** After an error, a transaction block takes only the statements that end it or go back to a savepoint. */
 export function checkNotFailed({ block }: SessionState, statement: Statement): void {
   const kind = statement.kind === 'postgres' ? nodeAs(statement.node, 'TransactionStmt')?.kind : undefined;
@@ -26,21 +23,22 @@ function end(run: Execution, state: SessionState, commit: boolean): string {
   const { block } = state;
   const commits = commit && !block?.failed;
   if (block) state.replaceSettings(commits ? state.settings.lasting : block.before);
-  else run.warn('there is no transaction in progress', NO_TRANSACTION);
+  else run.warn('there is no transaction in progress', SqlState.noActiveSqlTransaction);
   state.block = undefined;
   return commits ? 'COMMIT' : 'ROLLBACK';
 }
 
 function savepoint(state: SessionState, { kind, savepoint_name: name = '' }: TransactionStmt): string {
   const { block, settings } = state;
-  if (!block) throw new FarviewError(NO_TRANSACTION, 'savepoints can only be used in transaction blocks');
+  if (!block)
+    throw new FarviewError(SqlState.noActiveSqlTransaction, 'savepoints can only be used in transaction blocks');
   if (kind === 'TRANS_STMT_SAVEPOINT') {
     block.savepoints.push({ name, settings });
     return 'SAVEPOINT';
   }
   const index = block.savepoints.findLastIndex((each) => each.name === name);
   const found = block.savepoints[index];
-  if (!found) throw new FarviewError(NO_SAVEPOINT, `savepoint "${name}" does not exist`);
+  if (!found) throw new FarviewError(SqlState.invalidSavepointSpecification, `savepoint "${name}" does not exist`);
   block.savepoints.length = kind === 'TRANS_STMT_RELEASE' ? index : index + 1;
   if (kind === 'TRANS_STMT_RELEASE') return 'RELEASE';
   state.settings = found.settings;

@@ -9,7 +9,6 @@ import type { Progress, ResultColumn, Warning } from '../execute/outcome.ts';
 import type { StatementContext } from '../functions/definition.ts';
 import type { Engine, Landed } from '../local/engine.ts';
 import type { Relation } from '../plan/plan.ts';
-import type { Table } from '../plan/table.ts';
 import type { ParsedStatement } from '../syntax/statement.ts';
 import type { Batch } from '../types/batch.ts';
 import { batchesOf } from '../types/batch-builder.ts';
@@ -71,8 +70,6 @@ export class Execution implements QueryContext {
   readonly hidden: string[] = [];
   /** The stand-ins for the statement's subqueries that PostgreSQL lacks. */
   readonly embedded = new Map<string, Relation>();
-  /** The local tables that it has looked up. */
-  readonly localTables: Table[] = [];
   /** The rows that it has landed to write them. */
   readonly landed: Landed[] = [];
   /** EXECUTE replaces these two with the prepared statement and its arguments. */
@@ -101,7 +98,7 @@ export class Execution implements QueryContext {
 
   get environment(): BindEnvironment {
     return {
-      catalog: catalogView(this.snapshot, (table) => table.site || this.localTables.push(table)),
+      catalog: catalogView(this.snapshot),
       statement: this.statement,
       embedded: this.embedded,
       parameterTypes: this.parameters.types,

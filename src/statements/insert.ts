@@ -1,6 +1,7 @@
 import type { InsertStmt, Node, SelectStmt } from 'libpg-query';
+import { tableOf } from '../catalog/catalog-view.ts';
 import type { TableEntry } from '../catalog/entries.ts';
-import { insertRows } from '../catalog/table-storage.ts';
+import { insertRows, storedNow } from '../catalog/table-storage.ts';
 import { ONE_ROW, type Relation } from '../plan/plan.ts';
 import type { TableColumn } from '../plan/table.ts';
 import type { ImportStatement, Name } from '../syntax/statement.ts';
@@ -35,7 +36,7 @@ async function append(
   statement: Returning,
 ): Promise<Result> {
   run.checkWritable();
-  const { columns, path } = entry.description;
+  const { columns } = entry.description;
   const wholeRows = (): Relation => {
     const given = query();
     const exprs = columns.map((column) => given.columns[targets.indexOf(column)] ?? bindDefault(run, column));
@@ -44,9 +45,12 @@ async function append(
   const rows = await landRows(run, entry.name, columns, wholeRows);
   const result = await writeResult(run, command, entry, rows, statement);
   await run.change((draft) => {
-    const current = draft.relationsIn(entry.schema).get(entry.name);
-    if (current?.kind !== 'table' || current.description.path[0] !== path[0]) {
-      throw new FarviewError(SqlState.serializationFailure, `table "${entry.name}" was dropped or renamed meanwhile`);
+    const current = storedNow(draft, tableOf(draft, entry));
+    if (!current) {
+      throw new FarviewError(
+        SqlState.serializationFailure,
+        `table "${entry.name}" was dropped while its rows were read`,
+      );
     }
     insertRows(draft, current, rows, run.signal);
   });

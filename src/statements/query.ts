@@ -3,12 +3,13 @@ import type { BoundQuery } from '../bind/environment.ts';
 import { parameterTypesOf, withParameters } from '../bind/parameters.ts';
 import { bindQuery } from '../bind/query.ts';
 import { SYSTEM_SITE } from '../catalog/system-source.ts';
-import { outgrew } from '../catalog/table-storage.ts';
+import { outgrew, storedNow } from '../catalog/table-storage.ts';
 import { explainQuery, pushdownRequests } from '../execute/explain.ts';
 import type { ResultColumn } from '../execute/outcome.ts';
 import { runQuery } from '../execute/query.ts';
 import { literal, newColumn } from '../plan/expr.ts';
-import type { Relation } from '../plan/plan.ts';
+import type { Plan, Relation, Scan } from '../plan/plan.ts';
+import { nodesOf } from '../plan/traverse.ts';
 import type { ExplainVirtualStatement } from '../syntax/statement.ts';
 import { constantText, nodeAs, nodesAs } from '../syntax/tree.ts';
 import { type Batch, batchRows } from '../types/batch.ts';
@@ -36,28 +37,39 @@ export const named = (relation: Relation): BoundQuery => ({
 export const resultColumns = ({ columns, names }: BoundQuery): ResultColumn[] =>
   columns.map(({ type }, i) => ({ name: required(names[i]), type }));
 
+const readsSource = (node: Plan): boolean => node.kind === 'import' || (node.kind === 'scan' && !!node.table.site);
+
 /**
- * A plan reads a local table's unconstrained numerics with the digits that the catalog knew of. If a write brings
- * more before the engine has read them, the plan would round, so the query starts again or, once it has given rows, fails.
+ * Runs a query. Its plan reads a local table's unconstrained numerics with the digits that the catalog knew of, and
+ * would round those of a write that commits before the engine reads them. So in that case, or if the table has been
+ * dropped, the query starts again or, once it has given rows, fails.
  */
 export async function* rowsOf(run: Execution, query: Relation, bindAgain?: () => Relation): AsyncGenerator<Batch> {
-  const isOutdated = (): boolean => run.localTables.some((table) => outgrew(run.catalog.newest, table));
-  const outdated = (): FarviewError =>
-    new FarviewError(SqlState.serializationFailure, 'a concurrent write gave a numeric column more digits', {
+  const nodes = nodesOf(query.plan);
+  const scans = nodes.filter((node) => node.kind === 'scan').filter((scan) => !readsSource(scan));
+  // Without sources it is one statement of the engine, whose snapshot is taken before its first row.
+  const readsOnce = !nodes.some(readsSource);
+  const isOutdated = (): boolean => scans.some((scan) => outgrew(run.catalog.newest, scan));
+  let started = false;
+  const check = (): void => {
+    if ((started && readsOnce) || !isOutdated()) return;
+    throw new FarviewError(SqlState.serializationFailure, 'a concurrent write gave a numeric column more digits', {
       hint: 'Run the statement again, or declare the column with a precision and scale.',
     });
-  let started = false;
+  };
   try {
     for await (const batch of runQuery(query, run)) {
-      if (isOutdated()) throw outdated();
+      check();
       started = true;
       yield batch;
     }
-    if (isOutdated()) throw outdated();
+    check();
   } catch (error) {
-    if (started || !bindAgain || run.signal.aborted || !isOutdated()) throw error;
+    if (started || !bindAgain || run.signal.aborted) throw error;
+    const isDropped = ({ table }: Scan): boolean =>
+      !!storedNow(run.snapshot, table) && !storedNow(run.catalog.newest, table);
+    if (!isOutdated() && !scans.some(isDropped)) throw error;
     run.snapshot = await run.catalog.settled();
-    run.localTables.length = 0;
     yield* rowsOf(run, bindAgain(), bindAgain);
   }
 }

@@ -4,7 +4,7 @@ import type { TableEntry } from '../catalog/entries.ts';
 import { landedTable } from '../catalog/table-storage.ts';
 import type { Landed } from '../local/engine.ts';
 import { type Expr, newColumn } from '../plan/expr.ts';
-import { project, type Relation } from '../plan/plan.ts';
+import { type Plan, project, type Relation } from '../plan/plan.ts';
 import type { Table, TableColumn } from '../plan/table.ts';
 import { inputsOf } from '../plan/traverse.ts';
 import { parseQuery } from '../syntax/parse.ts';

@@ -21,6 +21,14 @@ function nearKeyword({ kind, text }: Token): string | undefined {
   );
 }
 
+/** Statements of other databases that people reach for first. */
+const HABITS: readonly (readonly [RegExp, string])[] = [
+  [/^show\s+tables$/i, 'Run SELECT * FROM sys.exa_all_tables.'],
+  [/^show\s+(schemas|databases)$/i, 'Run SELECT * FROM sys.exa_all_schemas.'],
+  [/^(desc|describe|show\s+columns)\s/i, "Run SELECT * FROM sys.exa_all_columns WHERE column_table = '…'."],
+  [/^(use|open\s+schema)\s/i, 'Run SET search_path = ….'],
+];
+
 /** A hint about the way of writing, from the tokens up to the one that the error points at. */
 function writingHint(tokens: readonly Token[], code: string): string | undefined {
   const suspects = code === SqlState.syntaxError ? tokens : tokens.slice(-1);
@@ -47,6 +55,7 @@ export function diagnose(error: FarviewError, script: string, { text, start }: S
     error.stack = error.stack?.replace(error.message, message);
     error.message = message;
   }
+  error.hint = HABITS.find(([habit]) => habit.test(text))?.[1] ?? error.hint;
   if (error.offset === undefined || error.offset < 0) return error;
   const index = indexOfByte(text, error.offset);
   error.position = Array.from(script.slice(0, start + index)).length + 1;

@@ -39,7 +39,8 @@ export function renameRelations(
     while (tokens[last + 1]?.text === '.') last += 2;
     const written = required(relation.relname);
     // Columns may be qualified by the old name, which therefore stays as an alias. TABLE t takes none, and needs none.
-    const keepsName = relation.alias || tokens[first - 1]?.text === 'table' || to.name === written;
+    const keepsName =
+      relation.alias || tokens[first - 1]?.text === 'table' || [to.name, to.name.toLowerCase()].includes(written);
     const alias = keepsName ? '' : ` ${quoted(written)}`;
     text = `${text.slice(0, start)}${quoted(to.schema)}.${afterDot(to.name)}${alias}${text.slice(required(tokens[last]).end)}`;
   }

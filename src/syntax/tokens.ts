@@ -75,7 +75,8 @@ export const foldName = (word: string): string => word.replace(/[A-Z]+/g, (lette
  * a shell asks about half-typed statements and a scanner's error would quote a half-typed password.
  */
 export function* tokenize(text: string): Generator<Token> {
-  for (let start = 0; start < text.length; ) {
+  // Some editors begin a file with a byte order mark.
+  for (let start = text.startsWith('\ufeff') ? 1 : 0; start < text.length; ) {
     const [kind, end] = lexeme(text, start);
     if (end === 0) {
       yield { kind: 'unterminated', text: text.slice(start), start, end: text.length };

@@ -33,7 +33,14 @@ export function constantText(node: Node | undefined): string | undefined {
   return string ? (string.sval ?? '') : (constant?.fval ?? nodeAs(node, 'Float'))?.fval;
 }
 
-/** Visits every object of a parse tree, with the number of nodes above it. It uses no stack of the runtime's. */
+/** How many levels a field of a node adds. A chain of UNIONs is planned flat, and the other set operations nest twice. */
+function levelsOf(key: string, { op }: Record<string, unknown>): number {
+  if (op && (key === 'larg' || key === 'rarg')) return op === 'SETOP_UNION' ? 1 / 5 : 2;
+  // Only the wrapper that names a node has a key in capitals.
+  return key >= 'A' && key < '[' ? 1 : 0;
+}
+
+/** Visits every object of a parse tree, with the number of levels above it. It uses no stack of the runtime's. */
 export function visitTree(root: object, visit: (fields: Record<string, unknown>, depth: number) => void): void {
   const pending: [object, number][] = [[root, 0]];
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -42,9 +49,7 @@ export function visitTree(root: object, visit: (fields: Record<string, unknown>,
     for (const key in fields) {
       const child = fields[key];
       if (typeof child !== 'object' || child === null) continue;
-      // A set operation holds its branches bare, without the wrapper that names every other node.
-      const isNode = (key >= 'A' && key < '[') || ((key === 'larg' || key === 'rarg') && 'op' in child);
-      pending.push([child, isNode ? depth + 1 : depth]);
+      pending.push([child, depth + levelsOf(key, fields)]);
     }
   }
 }

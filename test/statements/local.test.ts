@@ -70,6 +70,28 @@ test('concurrent writers lose nothing, and readers never see a rounded value', a
   expect(await lines(db, 'SELECT (TABLE c), sum(x) FROM t')).toEqual(['12|0.111111111111']);
 });
 
+test('concurrent inserts of ever longer numerics all succeed', async () => {
+  const db = await database('CREATE TABLE t (x numeric)');
+  const values = Array.from({ length: 10 }, (_, i) => `0.${'0'.repeat(i)}1`);
+  const returned = await Promise.all(
+    values.map((value) => lines(db, 'INSERT INTO t VALUES ($1) RETURNING x = $1', [value])),
+  );
+  expect(returned.flat()).toEqual(values.map(() => 't'));
+  expect(await lines(db, 'SELECT sum(x) FROM t')).toEqual(['0.1111111111']);
+});
+
+test('a query that races the dropping of its table gives its rows or says that it is gone', async () => {
+  const db = await database();
+  for (let round = 0; round < 5; round++) {
+    await db.query('CREATE TABLE t AS SELECT 1');
+    const [, answer] = await Promise.all([
+      db.query('DROP TABLE t'),
+      lines(db, 'TABLE t').then(String, ({ code }) => code),
+    ]);
+    expect(['1', '42P01']).toContain(answer);
+  }
+});
+
 test('views cannot form a cycle, or be changed under those that read them', async () => {
   const db = await database('CREATE TABLE t (x int); CREATE VIEW a AS TABLE t; CREATE VIEW b AS SELECT x FROM a');
   expect(await codeOf(db, 'CREATE OR REPLACE VIEW a AS TABLE b')).toBe('42P17');
@@ -81,6 +103,11 @@ test('views cannot form a cycle, or be changed under those that read them', asyn
   expect((await db.query('DROP TABLE t CASCADE')).warnings[0]?.message).toBe(
     'drop cascades to view public.a, view public.b',
   );
+});
+
+test('a view may qualify a column fully, in another letter case', async () => {
+  const db = await database('CREATE TABLE "Orders" AS SELECT 1 a; CREATE VIEW v AS SELECT public.orders.a FROM orders');
+  expect(await lines(db, 'TABLE v')).toEqual(['1']);
 });
 
 test('DROP takes only the exact name', async () => {

@@ -79,6 +79,7 @@ describe('errors', () => {
     ["SELECT 1 CONTEXT (^'pushdwn' = 'off')", '42704', /pushdown/],
     ["IMPORT INTO (a ^1) FROM JDBC AT c STATEMENT ''", '42601', undefined],
     ["IMPORT FROM ^CSV AT c FILE 'f'", '0A000', /USING files/],
+    ['^DESCRIBE t', '42601', /exa_all_columns/],
     ['SELECT 1 +^', '42601', undefined],
     ['SELECT ^\0', '22021', /UTF-8/],
   ])('%j', async (marked, code, hint) => {
@@ -111,7 +112,7 @@ describe('errors', () => {
     ['a chain of operators', `SELECT 1${'+1'.repeat(50_000)}`, '54001'],
     ['a chain of NOTs', `SELECT ${'NOT '.repeat(50_000)}true`, '54001'],
     ['a chain of casts', `SELECT 1${'::int'.repeat(2000)}`, '54001'],
-    ['a chain of UNIONs', `SELECT 1${' UNION SELECT 1'.repeat(2000)}`, '54001'],
+    ['a chain of UNIONs', `SELECT 1${' UNION SELECT 1'.repeat(2100)}`, '54001'],
     ['a chain of EXPLAINs', `${'EXPLAIN VIRTUAL '.repeat(5000)}SELECT 1`, '42601'],
     ['length', `SELECT '${'x'.repeat(MAX_STATEMENT_BYTES)}'`, '54000'],
   ])('too much in %s is refused', async (_, sql, code) => {
@@ -122,7 +123,8 @@ describe('errors', () => {
 
   test('a statement just within the limits runs', async () => {
     const db = await database();
-    expect(await lines(db, `SELECT ${'('.repeat(200)}1${'+1'.repeat(900)}${')'.repeat(200)}`)).toEqual(['901']);
+    expect(await lines(db, `SELECT ${'('.repeat(200)}1${'+1'.repeat(390)}${')'.repeat(200)}`)).toEqual(['391']);
+    expect(await lines(db, `SELECT 1${' UNION ALL SELECT 1'.repeat(1000)}`)).toHaveLength(1001);
   });
 });
 

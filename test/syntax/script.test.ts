@@ -9,6 +9,7 @@ describe('splitScript', () => {
     ['', [], true],
     [' ; -- nothing\n;', [], true],
     ['select 1; select 2;', ['select 1', 'select 2'], true],
+    ['\ufeffselect 1;', ['select 1'], true],
     ['select 1; -- done', ['select 1'], true],
     ['select 1; select 2 -- more;', ['select 1', 'select 2'], false],
     [
