@@ -1,7 +1,10 @@
 import { quoteString } from '../sqlgen/spelling.ts';
-import { FarviewError, SqlState } from '../types/error.ts';
+import { FarviewError, SqlState, unsupported } from '../types/error.ts';
+import type { SqlType } from '../types/sql-type.ts';
+import { storageType } from './storage-type.ts';
 
 const MARK = 'Farview error ';
+const CARRIED = new RegExp(`^[\\w ]+ Error: (?:Could not convert string ')?${MARK}(\\{"code":[^\\n]*\\})`);
 
 /** A message that DuckDB carries to `translateError`, which makes the same error of it again. */
 export function encodeError(error: unknown): string {
@@ -10,9 +13,14 @@ export function encodeError(error: unknown): string {
   return MARK + JSON.stringify({ code, message, hint, detail });
 }
 
-/** An expression of the engine that raises an error in the rows for which it is evaluated. */
-export const raise = (code: string, message: string): string =>
-  `error(${quoteString(encodeError(new FarviewError(code, message)))})`;
+/**
+ * A result of CASE that raises an error in the rows that take it. It is a cast that fails, since DuckDB's `error` is
+ * volatile: that keeps filters from moving, and is refused in the order of a window.
+ */
+export function raise(code: string, message: string, type: SqlType): string {
+  const failing = `CAST(${quoteString(encodeError(new FarviewError(code, message)))} AS INTEGER)`;
+  return `CAST(CAST(${failing} AS VARCHAR) AS ${storageType(type)})`;
+}
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
@@ -39,6 +47,8 @@ const worded = (pattern: RegExp, code: string): Translation => [
   pattern,
   (_, text) => new FarviewError(code, text.replace(/^[\w -]+ Error: /, '')),
 ];
+
+const lacking = (pattern: RegExp, what: string): Translation => [pattern, () => unsupported(what)];
 
 const TRANSLATIONS: readonly Translation[] = [
   fixed(/^INTERRUPT Error/i, SqlState.queryCanceled, 'canceling statement due to user request'),
@@ -118,6 +128,11 @@ const TRANSLATIONS: readonly Translation[] = [
     'the statement is nested too deeply',
     'Split it into simpler statements.',
   ),
+  lacking(/Correlated columns not supported in LIMIT/, 'a LIMIT or OFFSET that reads an outer query'),
+  lacking(/In a DISTINCT aggregate, ORDER BY/, 'DISTINCT together with ORDER BY in this aggregate'),
+  lacking(/RANGE with infinite bounds/, 'a series with an infinite bound'),
+  lacking(/window expressions cannot be volatile/, 'a volatile function in the order of a window'),
+  lacking(/'[-+]\(STRUCT\(k /, 'a RANGE offset over numerics that are NaN or need more than 38 digits'),
   worded(/^IO Error: (?:No files found|.*No such file)/, SqlState.undefinedFile),
   worded(/^(?:IO|Permission|Serialization) Error/, SqlState.ioError),
   worded(/^Conversion Error/, SqlState.invalidTextRepresentation),
@@ -130,7 +145,7 @@ const TRANSLATIONS: readonly Translation[] = [
 export function translateError(error: unknown): FarviewError {
   if (error instanceof FarviewError) return error;
   const whole = messageOf(error).replace(/^Failed to [\w ]+: /, '');
-  const carried = new RegExp(`^[\\w ]+ Error: ${MARK}(\\{[^\\n]*\\})`).exec(whole)?.[1];
+  const carried = CARRIED.exec(whole)?.[1];
   if (carried) {
     const { code, message, ...details } = JSON.parse(carried) as FarviewError;
     return new FarviewError(code, message, details);

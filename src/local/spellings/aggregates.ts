@@ -86,7 +86,7 @@ const shifted =
 const nthValue: AggregateSpelling = ({ args: [value, position], invoke }) => {
   const n = required(position);
   if (typeof n.constant === 'number' && n.constant > 0) return invoke('nth_value');
-  const error = raise('22016', 'argument of nth_value must be greater than zero');
+  const error = raise('22016', 'argument of nth_value must be greater than zero', n.type);
   return invoke('nth_value', [bare(required(value)), `CASE WHEN ${n.text} <= 0 THEN ${error} ELSE ${n.text} END`]);
 };
 

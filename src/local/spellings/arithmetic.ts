@@ -87,7 +87,7 @@ function floatOperation(operator: string, a: Sql, b: Sql, type: T.SqlType): Spel
   const unchecked = `(${x.unchecked} ${operator} ${mayBeZero ? `(${y.unchecked} + ${nan})` : y.unchecked})`;
   const inputs = [...new Set([...x.inputs, ...y.inputs])];
   const overflow = [`NOT isfinite(${unchecked})`, ...inputs.map((input) => `isfinite(${input})`)].join(' AND ');
-  const error = raise(SqlState.numericValueOutOfRange, 'value out of range: overflow');
+  const error = raise(SqlState.numericValueOutOfRange, 'value out of range: overflow', type);
   const checked = `CASE WHEN ${overflow} THEN ${error} ELSE ${unchecked} END`;
   const spelled = { text: checked, formula: { checked, unchecked, inputs } };
   return spelled;
