@@ -39,20 +39,23 @@ function rowWiseInputs(node: Plan): readonly Plan[] {
 /** Delivers a plan's rows as early as its shape allows, and with no more in memory than it must hold. */
 export class Streamer {
   readonly #run: Run;
-  /** The fragments whose keys others wait for. They have to land whole. */
-  readonly #keySources: ReadonlySet<number>;
+  /** The fragments that are used twice, or whose keys others wait for. They have to land whole. */
+  readonly #mustLand: ReadonlySet<number>;
 
   constructor(run: Run) {
     this.#run = run;
     const reducers = [...run.plan.reducers.values()].flat();
-    this.#keySources = new Set(
-      reducers.flatMap(({ source }) => remotesOf(source.plan).map(({ fragment }) => fragment)),
+    this.#mustLand = new Set(
+      [
+        ...reducers.flatMap(({ source }) => remotesOf(source.plan)),
+        ...remotesOf(run.plan.plan).filter(({ shared }) => shared),
+      ].map(({ fragment }) => fragment),
     );
   }
 
   rows({ plan, columns }: Relation): AsyncGenerator<Batch> {
     const run = this.#run;
-    if (plan.kind === 'remote' && !this.#keySources.has(plan.fragment)) {
+    if (plan.kind === 'remote' && !this.#mustLand.has(plan.fragment)) {
       return select(run.stream(plan), positionsIn(requestedColumns(plan), columns));
     }
     if (plan.kind === 'project') {
@@ -72,7 +75,7 @@ export class Streamer {
   /** Whether the plan can yield rows before some source has finished. */
   #streams(plan: Plan): boolean {
     if (this.#run.planning.switch('enable_streaming') === 'off') return false;
-    if (plan.kind === 'remote') return !this.#keySources.has(plan.fragment) && !this.#run.isInPlace(plan);
+    if (plan.kind === 'remote') return !this.#mustLand.has(plan.fragment) && !this.#run.isInPlace(plan);
     if (plan.kind === 'limit') return !plan.offset && constantOf(plan.count) !== undefined && this.#streams(plan.input);
     const inputs = plan.kind === 'setOperation' && plan.operator === 'union' ? inputsOf(plan) : rowWiseInputs(plan);
     return inputs.some((input) => this.#streams(input));

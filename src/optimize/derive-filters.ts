@@ -3,7 +3,7 @@ import { type Column, type Expr, isCall, literal, readsAny, readsOnly, substitut
 import { distinctExprs, fingerprint, isVolatile, mayFail, splitEquality } from '../plan/expr-properties.ts';
 import { filter, type Join, type Plan } from '../plan/plan.ts';
 import { derived, outputIds } from '../plan/properties.ts';
-import { mapInputs } from '../plan/traverse.ts';
+import { mapInputs, somePlan } from '../plan/traverse.ts';
 import { baseType } from '../types/sql-type.ts';
 import { asColumnTest, SHORT_LIST } from './column-tests.ts';
 import { narrowed } from './simplify.ts';
@@ -34,10 +34,7 @@ function acrossJoin({ conditions }: Join, tests: readonly Expr[], from: Plan, to
 const knownTests: (plan: Plan) => readonly Expr[] = derived((plan) => {
   switch (plan.kind) {
     case 'filter':
-      return [
-        ...knownTests(plan.input),
-        ...plan.conditions.filter((test) => (asColumnTest(test)?.values.length ?? Infinity) <= SHORT_LIST),
-      ];
+      return [...knownTests(plan.input), ...plan.conditions.filter(asColumnTest)];
     case 'project':
       return plan.assignments.flatMap(({ column, expr }) =>
         expr.kind === 'column' ? knownTests(plan.input).flatMap((test) => transferred(test, expr, column)) : [],
@@ -79,18 +76,26 @@ function fromDisjunctions({ conditions }: Join, side: Plan): Expr[] {
 /** A long chain of equalities takes a round for each link. */
 const MAX_ROUNDS = 8;
 
+/** A source's own join narrows a table by a long list on its partner, but does not reach through an aggregate. */
+const isWorthCopying = (test: Expr, to: Plan): boolean =>
+  test.kind !== 'in' ||
+  test.values.length <= SHORT_LIST ||
+  somePlan(to, (node) => node.kind === 'aggregate' && outputIds(node.input).has(asColumnTest(test)?.column.id ?? 0));
+
 /** Adds the filters that a plan's join conditions imply. `normalize` pushes them down between rounds. */
-export function deriveFilters(plan: Plan, normalize: (plan: Plan) => Plan): Plan {
+export function deriveFilters(
+  plan: Plan,
+  normalize: (plan: Plan) => Plan,
+  wanted: (test: Expr) => boolean = () => true,
+): Plan {
   const added = new Set<string>();
   const derive = (original: Plan): Plan => {
     const node = mapInputs(original, derive);
     if (node.kind !== 'join' || node.type === 'full') return node;
     const narrow = (side: Plan, other: Plan): Plan => {
-      const present = new Set(knownTests(side).map(fingerprint));
-      const implied = distinctExprs([
-        ...acrossJoin(node, knownTests(other), other, side),
-        ...fromDisjunctions(node, side),
-      ]);
+      const all = [...acrossJoin(node, knownTests(other), other, side), ...fromDisjunctions(node, side)];
+      const implied = distinctExprs(all.filter((test) => wanted(test) && isWorthCopying(test, side)));
+      const present = new Set(implied.length > 0 ? knownTests(side).map(fingerprint) : []);
       const tests = implied.filter((test) => !present.has(fingerprint(test)) && !added.has(fingerprint(test)));
       for (const test of tests) added.add(fingerprint(test));
       return filter(side, tests);

@@ -4,6 +4,7 @@ import { isUnique } from '../plan/keys.ts';
 import type { Aggregate, Apply, Join, Plan, Scan } from '../plan/plan.ts';
 import { derived, idsOf, outputIds, outputsOf } from '../plan/properties.ts';
 import { fixedWidth } from '../types/batch.ts';
+import { required } from '../types/error.ts';
 import type { SqlType } from '../types/sql-type.ts';
 import { asColumnTest } from './column-tests.ts';
 import { constantOf } from './rules/limit.ts';
@@ -44,7 +45,7 @@ export function estimateExpr(expr: Expr, { rows, columns }: Estimate): ColumnEst
   if (expr.kind === 'column') return columns.get(expr.id) ?? guess(expr, 1);
   const inputs = [...columnsOf(expr)].flatMap((id) => columns.get(id) ?? []);
   const product = (measure: 'distinct' | 'domain'): number => inputs.reduce((n, input) => n * input[measure], 1);
-  const few = expr.type.kind === 'bool' ? 2 : expr.kind === 'case' ? UNKNOWN_DISTINCT : Infinity;
+  const few = expr.type.kind === 'bool' ? 2 : expr.kind === 'case' ? expr.branches.length * 10 : Infinity;
   return {
     distinct: Math.min(rows, few, product('distinct')),
     domain: Math.min(few, product('domain')),
@@ -107,6 +108,12 @@ function estimateJoin({ type, left: leftPlan, right: rightPlan, conditions }: Jo
   }
   if (type !== 'inner') return { rows: Math.max(matched, left.rows, type === 'full' ? right.rows : 0), columns: both };
   const columns = new Map([...scaled(left, leftShare), ...scaled(right, Math.min(covered(0), matched / right.rows))]);
+  // Equated columns end with the same values.
+  for (const pair of pairs) {
+    const sides = (pair ?? []).flatMap((side) => (side.kind === 'column' && columns.has(side.id) ? [side.id] : []));
+    const distinct = Math.min(...sides.map((id) => required(columns.get(id)).distinct));
+    for (const id of sides) columns.set(id, { ...required(columns.get(id)), distinct });
+  }
   return { rows: Math.max(1, matched), columns };
 }
 

@@ -9,6 +9,7 @@ import { estimate } from './estimate.ts';
 import { isPushable, judge, type Planning, sitesOf, soleSite } from './planning.ts';
 import { partition } from './rule.ts';
 import { definitionsOf, inlinesWell } from './rules/project.ts';
+import { joinThroughUnion } from './union-joins.ts';
 
 /** Inner joins taken apart: any order of joining the inputs, with each test applied once it can be, gives the same rows. */
 interface Region {
@@ -93,6 +94,13 @@ class Regrouping {
     if (!whole) {
       this.#parts = this.#parts.map((part) => this.#attach(part, pushable));
       while (this.#joinBest((node) => this.#joinsAtSource(node), pushable));
+      this.#parts = this.#parts.map((part) => this.#attach(part, (plan) => plan.kind === 'filter'));
+      while (
+        this.#joinBest(
+          (node) => joinThroughUnion(node, this.#planning) !== undefined,
+          () => false,
+        )
+      );
     }
     this.#parts = this.#parts.map((part) => this.#attach(part, () => true));
     while (
@@ -170,7 +178,7 @@ class Regrouping {
     if (!best) return false;
     const { left, right, conditions } = best;
     this.#tests = this.#tests.filter((test) => !conditions.includes(test));
-    const joined = this.#attach(best, allowed);
+    const joined = this.#attach(joinThroughUnion(best, this.#planning) ?? best, allowed);
     this.#parts = parts.flatMap((part) => (part === left ? [joined] : part === right ? [] : [part]));
     return true;
   }

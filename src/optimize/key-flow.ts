@@ -105,7 +105,7 @@ function sourcesOf(source: KeySource): KeySource[] {
 
 /** The fragments from which rows can be dropped by their value of `expr`, changing only result rows with that value or NULL. */
 function targetsOf(plan: Plan, expr: Expr): KeyTarget[] {
-  if (plan.kind === 'remote') return plan.plan.kind === 'import' ? [] : [{ remote: plan, expr }];
+  if (plan.kind === 'remote') return plan.shared || plan.plan.kind === 'import' ? [] : [{ remote: plan, expr }];
   if (plan.kind === 'limit' || (plan.kind === 'window' && !readsOnly(expr, partitionColumns(plan)))) return [];
   if (plan.kind === 'join' && plan.type === 'full') return [];
   if (plan.kind === 'setOperation') {

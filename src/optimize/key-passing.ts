@@ -18,9 +18,9 @@ export interface Reducer {
   readonly estimatedKeys: number;
 }
 
-export const remotesOf: (plan: Plan) => readonly Remote[] = derived((plan) =>
-  nodesOf(plan).filter((node) => node.kind === 'remote'),
-);
+export const remotesOf: (plan: Plan) => readonly Remote[] = derived((plan) => [
+  ...new Map(nodesOf(plan).flatMap((node) => (node.kind === 'remote' ? [[node.fragment, node]] : []))).values(),
+]);
 
 /** Finding a key set in the local engine, and waiting for it, in microseconds. */
 const KEY_SET_OVERHEAD = 1500;
@@ -53,7 +53,7 @@ export class FragmentCost {
   /** Picks the key sets that pay, the most selective first. */
   choose<T extends { readonly reducer: Reducer; readonly keys: number }>(
     offers: readonly T[],
-  ): { chosen: T[]; cost: number; share: number } {
+  ): { chosen: T[]; cost: number } {
     const { seekRow, scanRow, key, roundTrip } = this.#costs;
     const shareOf = ({ reducer, keys }: T): number => Math.min(1, keys / reducer.domain);
     let state = { work: this.#work, share: 1, overhead: roundTrip };
@@ -74,15 +74,15 @@ export class FragmentCost {
       state = next;
       chosen.push(offer);
     }
-    return { chosen, cost: total(state), share: state.share };
+    return { chosen, cost: total(state) };
   }
 }
 
 /** Some of the fragments, in the order in which they can run. */
 interface Schedule {
   readonly cost: number;
-  /** For each fragment so far, its reducers and the share of its rows that they leave. */
-  readonly placed: ReadonlyMap<number, { readonly reducers: readonly Reducer[]; readonly share: number }>;
+  /** The reducers of each fragment so far. */
+  readonly placed: ReadonlyMap<number, readonly Reducer[]>;
 }
 
 /** With `EXPORT_KEYS='false'`, no value of a schema reaches another source. */
@@ -101,7 +101,11 @@ function offersFor(flows: readonly KeyFlow[], { placed }: Schedule): { reducer: 
       if (!inputs.every(({ fragment }) => placed.has(fragment))) continue;
       const input = estimate(source.plan);
       const offered = estimateExpr(source.expr, input);
-      const share = Math.min(1, ...inputs.map(({ fragment }) => placed.get(fragment)?.share ?? 1));
+      // The estimate of a join already counts what its own fragments' keys do to each other.
+      const isOutside = ({ source: from }: Reducer): boolean =>
+        !remotesOf(from.plan).some((remote) => inputs.includes(remote));
+      const outside = inputs.flatMap(({ fragment }) => placed.get(fragment) ?? []).filter(isOutside);
+      const share = Math.min(1, ...outside.map(({ estimatedKeys, domain }) => estimatedKeys / domain));
       const keys = Math.min(input.rows, surviving(offered.distinct, input.rows, share));
       const known = best.get(fingerprint(target.expr));
       // A simpler source comes later, and wins unless the larger one is clearly narrower.
@@ -140,8 +144,11 @@ export function passKeys(plan: Plan, planning: Planning): ReadonlyMap<number, re
     const next = new Map<string, Schedule>();
     for (const schedule of beam) {
       for (const { id, cost, flows: incoming } of fragments.filter((each) => !schedule.placed.has(each.id))) {
-        const { chosen, share, cost: spent } = cost.choose(offersFor(incoming, schedule));
-        const placed = new Map(schedule.placed).set(id, { reducers: chosen.map(({ reducer }) => reducer), share });
+        const { chosen, cost: spent } = cost.choose(offersFor(incoming, schedule));
+        const placed = new Map(schedule.placed).set(
+          id,
+          chosen.map(({ reducer }) => reducer),
+        );
         const key = [...placed.keys()].sort().join();
         if (schedule.cost + spent < (next.get(key)?.cost ?? Infinity))
           next.set(key, { cost: schedule.cost + spent, placed });
@@ -149,5 +156,5 @@ export function passKeys(plan: Plan, planning: Planning): ReadonlyMap<number, re
     }
     beam = [...next.values()].sort((a, b) => a.cost - b.cost).slice(0, BEAM_WIDTH);
   }
-  return new Map([...(beam[0]?.placed ?? [])].map(([id, { reducers }]) => [id, reducers]));
+  return beam[0]?.placed ?? new Map();
 }

@@ -2,6 +2,7 @@ import type { Expr } from '../plan/expr.ts';
 import { filter, type Plan, type Relation, type Remote } from '../plan/plan.ts';
 import { transformPlan } from '../plan/traverse.ts';
 import { deriveFilters } from './derive-filters.ts';
+import { projectEarly } from './early-projection.ts';
 import { groupJoins } from './join-groups.ts';
 import { passKeys, type Reducer } from './key-passing.ts';
 import { aggregateEarly } from './partial-aggregation.ts';
@@ -56,6 +57,7 @@ export function optimize(query: Relation, planning: Planning): PhysicalPlan {
   let { plan } = normalize(query, planning);
   if (on('enable_join_grouping')) plan = groupJoins(plan, planning);
   if (on('enable_partial_aggregation')) plan = aggregateEarly(tidy(plan), planning);
+  if (on('enable_early_projection')) plan = projectEarly(prune(plan), planning);
   plan = transformPlan(prune(place(prune(plan), planning)), (node) =>
     node.kind === 'remote' ? { ...node, plan: pruneColumns(node).plan } : node,
   );
@@ -65,5 +67,10 @@ export function optimize(query: Relation, planning: Planning): PhysicalPlan {
 /** A fragment with further conditions on its result, moved as close to its tables as they go. */
 export function narrowFragment(remote: Remote, tests: readonly Expr[], planning: Planning): Plan {
   const rules = [...SCALAR_RULES, ...JOIN_RULES, ...FILTER_RULES];
-  return rewriter(rules, planning)(filter(remote.plan, tests));
+  const rewrite = rewriter(rules, planning);
+  return deriveFilters(
+    rewrite(filter(remote.plan, tests)),
+    rewrite,
+    (test) => test.kind === 'in' && tests.some((sent) => sent.kind === 'in' && sent.values === test.values),
+  );
 }

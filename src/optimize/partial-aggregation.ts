@@ -27,6 +27,7 @@ import { exprsOf, mapExprs, mapInputs } from '../plan/traverse.ts';
 import { required } from '../types/error.ts';
 import { INT8 } from '../types/sql-type.ts';
 import { estimate } from './estimate.ts';
+import { joinInputs } from './join-inputs.ts';
 import { isPushable, type Planning, sitesOf } from './planning.ts';
 import { definitionsOf, inlined, inlinesWell } from './rules/project.ts';
 
@@ -96,38 +97,6 @@ function belowUnion(node: Aggregate, planning: Planning): Plan | undefined {
   );
 }
 
-/** A fragment-to-be somewhere below the local joins. */
-interface Candidate {
-  readonly plan: Plan;
-  /** The columns that the joins and filters above it read. */
-  readonly read: readonly ColumnId[];
-  /** An outer join may put NULLs in the place of its rows. */
-  readonly padded: boolean;
-  replace(plan: Plan): Plan;
-}
-
-function candidates(plan: Plan, planning: Planning): Candidate[] {
-  if (isPushable(plan, planning)) return [{ plan, read: [], padded: false, replace: (replacement) => replacement }];
-  if ((plan.kind !== 'join' && plan.kind !== 'filter') || plan.conditions.some(isVolatile)) return [];
-  const read = plan.conditions.flatMap((test) => [...columnsOf(test)]);
-  const inputs =
-    plan.kind === 'filter'
-      ? [plan.input]
-      : plan.type === 'full'
-        ? []
-        : emitsRight(plan)
-          ? [plan.left, plan.right]
-          : [plan.left];
-  return inputs.flatMap((input, i) =>
-    candidates(input, planning).map((inner) => ({
-      plan: inner.plan,
-      read: [...inner.read, ...read],
-      padded: inner.padded || (i === 1 && plan.kind === 'join' && plan.type === 'left'),
-      replace: (replacement: Plan) => mapInputs(plan, (each) => (each === input ? inner.replace(replacement) : each)),
-    })),
-  );
-}
-
 /**
  * Groups one side of a join by all that is read of it above. Rows of one group meet the same partners, so their
  * partial result is repeated by the join exactly as each of them would have been.
@@ -138,7 +107,7 @@ function belowJoin(original: Aggregate, planning: Planning): Plan | undefined {
   const keyExprs = node.keys.map((key) => (above && definitionsOf(above).get(key.id)) ?? key);
   const operands = exprsOf(node);
   if (operands.some(mayFail)) return undefined;
-  const options = candidates(above?.input ?? node.input, planning).flatMap((candidate) => {
+  const options = joinInputs(above?.input ?? node.input, planning).flatMap((candidate) => {
     const ids = outputIds(candidate.plan);
     const skipsPadding = ({ args, filter }: AggregateCall): boolean =>
       (args.length === 0 && !filter) || args.some((arg) => isNullWhenNull(arg, ids));

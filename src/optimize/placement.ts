@@ -11,13 +11,14 @@ import {
   type Remote,
 } from '../plan/plan.ts';
 import { outputsOf } from '../plan/properties.ts';
-import { inputsOf, mapInputs, transformPlan } from '../plan/traverse.ts';
+import { copyRelation, inputsOf, mapInputs, somePlan, transformPlan } from '../plan/traverse.ts';
 import { required } from '../types/error.ts';
 import { transferCost } from './cost.ts';
 import { estimate } from './estimate.ts';
 import { isPushable, judge, LOCAL, type Planning, sitesOf, soleSite } from './planning.ts';
 import { partition } from './rule.ts';
 import { splitConditions } from './rules/filter.ts';
+import { sharedSubplans } from './shared-subplans.ts';
 
 /** A join is kept from its source only on strong evidence: an estimate this far above its inputs, and this large. */
 const BLOW_UP = 10;
@@ -41,11 +42,31 @@ export function place(root: Plan, planning: Planning): Plan {
   const remote = (plan: Plan): Remote => ({
     kind: 'remote',
     fragment: ++fragments,
+    shared: false,
     site: required(soleSite(plan)),
     plan,
     columns: outputsOf(plan),
   });
-  const pushes = (plan: Plan): boolean => isPushable(plan, planning) && !multipliesRows(plan, planning);
+  const sharing = planning.switch('enable_shared_subplans') !== 'off' && !isPushable(root, planning);
+  const originals = sharing ? sharedSubplans(root, planning) : new Map<Plan, Plan>();
+  const sharedRemotes = new Map<Plan, Remote>();
+  const pushes = (plan: Plan): boolean =>
+    isPushable(plan, planning) &&
+    !multipliesRows(plan, planning) &&
+    !(originals.size > 0 && somePlan(plan, (node) => originals.has(node)));
+
+  /** The fragment has columns of its own, so that no id stands for two things where its uses meet. */
+  const placeShared = (node: Plan, original: Plan): Plan => {
+    const shared = sharedRemotes.get(original) ?? {
+      ...remote(copyRelation({ plan: original, columns: [] }).plan),
+      shared: true,
+    };
+    sharedRemotes.set(original, shared);
+    return project(
+      shared,
+      outputsOf(node).map((column, i) => ({ column, expr: required(shared.columns[i]) })),
+    );
+  };
 
   /** The source applies what it can. A condition that it only approximates is applied on both sides. */
   const placeFilter = (node: Filter): Plan => {
@@ -86,6 +107,8 @@ export function place(root: Plan, planning: Planning): Plan {
   /** `keepsOrder` says that the rows reach the client in the order in which they arrive. */
   const visit = (node: Plan, keepsOrder: boolean): Plan => {
     if (node.kind === 'import') return remote(node);
+    const original = originals.get(node);
+    if (original) return placeShared(node, original);
     const sortsInVain = !keepsOrder && endsInSort(node);
     if (!sortsInVain && pushes(node)) return remote(node);
     if (!sortsInVain && node.kind === 'filter' && pushes(node.input)) return placeFilter(node);
@@ -112,6 +135,8 @@ export function whyLocal(node: Plan, planning: Planning): string | undefined {
   }
   if (!inputsOf(node).every((input) => input.kind === 'remote' || sitesOf(unplaced(input)).size === 0))
     return 'its input is computed locally';
+  if (inputsOf(node).some((input) => input.kind === 'remote' && input.shared))
+    return 'its input is fetched once for several uses';
   const verdict = judge(whole, planning);
   if (verdict.exactness === 'no') return verdict.reason;
   if (verdict.exactness === 'superset') return 'the source can only approximate the condition';

@@ -8,11 +8,13 @@ import {
   type Join,
   ONE_ROW,
   type Plan,
+  passThrough,
+  project,
   type Relation,
   type Scan,
   type With,
 } from '../plan/plan.ts';
-import { idsOf, outerColumns, outerCtes, outputIds } from '../plan/properties.ts';
+import { idsOf, outerColumns, outerCtes, outputIds, outputsOf } from '../plan/properties.ts';
 import { exprsOf, mapInputs, nodesOf } from '../plan/traverse.ts';
 import { required } from '../types/error.ts';
 
@@ -107,7 +109,7 @@ export function pruneColumns(relation: Relation, removeJoins = false): Relation 
       case 'scan':
         return updated(node, { reads: keep(node.reads, yieldsNeeded) });
       case 'remote':
-        return updated(node, { columns: keep(node.columns, isNeeded) });
+        return node.shared ? node : updated(node, { columns: keep(node.columns, isNeeded) });
       case 'values': {
         const rows = mapSame(node.rows, (row) => keep(row, (_, i) => isNeeded(required(node.columns[i]))));
         return updated(node, { rows, columns: keep(node.columns, isNeeded) });
@@ -134,6 +136,14 @@ export function pruneColumns(relation: Relation, removeJoins = false): Relation 
       }
       case 'apply':
         return node.result && !isNeeded(node.result) ? prune(node.left, needed) : descend(node, needed);
+      case 'filter': {
+        // A subquery's result that only the filter reads must not be computed again as a column.
+        const pruned = descend(node, needed);
+        const kept = keep(outputsOf(pruned), isNeeded);
+        return node.input.kind === 'apply' && kept !== outputsOf(pruned)
+          ? project(pruned, kept.map(passThrough))
+          : pruned;
+      }
       case 'join': {
         const simpler = removeJoins ? withoutNeedlessJoin(node, needed) : undefined;
         return simpler ? prune(simpler, needed) : descend(node, needed);

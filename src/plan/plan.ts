@@ -40,6 +40,8 @@ export interface Remote {
   readonly kind: 'remote';
   readonly fragment: number;
   readonly site: Site;
+  /** It stands in several places of the plan, so it is read once, whole, and never narrowed. */
+  readonly shared: boolean;
   /** What the source runs. It is not an input: traversals stop here. */
   readonly plan: Plan;
   readonly columns: readonly Column[];

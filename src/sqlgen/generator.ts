@@ -263,7 +263,11 @@ export class SqlGenerator {
       assignments.map(({ column }) => column),
       items,
     );
-    return { ...select, scope, costly: select.costly || items.some((item) => item.volatile) };
+    return {
+      ...select,
+      scope,
+      costly: items.some((item) => item.volatile || (select.costly && item.text.includes('SELECT '))),
+    };
   }
 
   #join(plan: P.Join | P.Apply, outer: Scope): Select {
