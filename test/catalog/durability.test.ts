@@ -109,7 +109,7 @@ test.skipIf(!server('postgresql'))(
     expect(await failure(third.query(ask('stored')))).toMatchObject({
       code: '28P01',
       source: 'stored',
-      hint: /ALTER CONNECTION/,
+      hint: expect.stringContaining('ALTER CONNECTION'),
     });
     await third.query(connectionTo('stored', source).replace('CREATE', 'ALTER'));
     expect(await lines(third, ask('stored'))).toEqual(['7']);

@@ -147,7 +147,9 @@ describe.skipIf(!server('postgresql'))('with PostgreSQL', () => {
 
   test('ANALYZE counts at the source, and REFRESH keeps what it found', async () => {
     const { db } = await shop();
-    await db.query('ANALYZE s');
+    const read: number[] = [];
+    await db.query('ANALYZE s', [], { onProgress: ({ rowsRead }) => read.push(rowsRead) });
+    expect(Math.max(...read)).toBe(1);
     expect(await lines(db, 'SELECT table_row_count FROM exa_all_tables ORDER BY table_name')).toEqual(['3', '2']);
     await db.query('ALTER VIRTUAL SCHEMA s REFRESH; ANALYZE s.orders (total)');
     expect(
