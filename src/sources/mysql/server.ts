@@ -63,8 +63,9 @@ export function sessionSettings(server: Server): string {
     "optimizer_switch = 'subquery_cache=off'",
     // A long list of keys is quicker as it is than as the subquery that it would be turned into.
     'in_predicate_conversion_threshold = 0',
-    // Below 4, a join that no index serves compares every pair of rows.
-    atLeast('join_cache_level', 4),
+    // A join that no index serves is hashed from 3 on, but at 3 and 4 the hash also replaces look-ups in an index.
+    'join_cache_level = 8',
+    atLeast('join_buffer_size', 4194304),
     // A recursive query that reaches the limit ends without an error.
     'max_recursive_iterations = 4294967295',
   ];

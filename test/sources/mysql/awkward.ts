@@ -21,15 +21,19 @@ const text = (collation: string, words: string[]): AwkwardColumn =>
 /** The lists differ in length, so the rows pair their values in many ways. */
 function columns(flavour: Flavour): Record<string, AwkwardColumn> {
   const isMysql = flavour === 'mysql';
+  const exact = isMysql ? 'utf8mb4_0900_bin' : 'utf8mb4_nopad_bin';
   return {
     ci: text('utf8mb4_general_ci', WORDS),
     uca: text(isMysql ? 'utf8mb4_0900_ai_ci' : 'utf8mb4_unicode_ci', [...WORDS, 'xx']),
     bin: text('utf8mb4_bin', [...WORDS, 'xx', 'y']),
-    nopad: text(isMysql ? 'utf8mb4_0900_bin' : 'utf8mb4_nopad_bin', WORDS.slice(1)),
+    nopad: text(exact, WORDS.slice(1)),
     latin: text('latin1_swedish_ci', [...LATIN, 'ÿ', 'µ', '€']),
     mb3: text('utf8mb3_general_ci', [...LATIN, '中']),
     wide: text('utf16_general_ci', WORDS.slice(2)),
     sjis: text('sjis_japanese_ci', ['x', 'X', 'x ', '中', 'a', '?']),
+    brief: column(`varchar(1) COLLATE ${exact}`, 'varchar(1)', 'x', 'a', 'O', '5'),
+    byte: column('varbinary(1)', 'bytea', 'x', 'a'),
+    tiny: column('tinyint', 'int2', 127, -128, 2),
     fixed: column('char(4) COLLATE utf8mb4_general_ci', 'char(4)', 'x', 'X', 'x\t', '', 'abcd', 'é', ' x'),
     memo: column('text COLLATE utf8mb4_general_ci', 'text', `${'m'.repeat(20000)}b`, `${'m'.repeat(20000)}a`, 'x', 'X'),
     essay: column('varchar(4000)', 'varchar(4000)', `${'😀'.repeat(3999)}b`, `${'😀'.repeat(3999)}a`, 'x'),

@@ -2,7 +2,7 @@ import { COMPARISONS } from '../../../functions/logic.ts';
 import { refuse, type Spelled, type Spelling, type Sql } from '../../../sqlgen/dialect.ts';
 import { bare, compound } from '../../../sqlgen/spelling.ts';
 import { decimalDigits, trimDecimal } from '../../../types/decimal.ts';
-import type { EnumType, SqlType } from '../../../types/sql-type.ts';
+import { type EnumType, isNumber, type SqlType } from '../../../types/sql-type.ts';
 import { type Interval, MICROS_PER_SECOND, type Value } from '../../../types/value.ts';
 import { quoteText } from '../quoting.ts';
 import { exactCollation, type Server, SORTABLE_LENGTH } from '../server.ts';
@@ -123,7 +123,8 @@ function mayHold({ type }: Sql): (value: Value) => boolean {
 }
 
 export function inList(arg: Sql, given: readonly Value[], exact: string): Spelled {
-  if (isMarked(arg) || hasNoOrder(arg)) return undefined;
+  // MySQL 9 misses times of more than a day in a list.
+  if (isMarked(arg) || hasNoOrder(arg) || arg.type.kind === 'interval' || arg.type.kind === 'time') return undefined;
   const possible = mayHold(arg);
   const values: Value[] = [];
   const items: string[] = [];
@@ -131,8 +132,7 @@ export function inList(arg: Sql, given: readonly Value[], exact: string): Spelle
     if (!possible(value)) continue;
     const plain = typeof value === 'number' ? value + 0 : arg.type.kind === 'numeric' ? trimDecimal(`${value}`) : value;
     const item = literalText(plain, arg.type);
-    // What has no literal cannot be at the source either, but for an interval: one day equals 24 hours.
-    if (item === undefined && (arg.type.kind === 'interval' || arg.type.kind === 'time')) return undefined;
+    // What has no literal cannot be at the source either.
     if (item === undefined) continue;
     values.push(value);
     items.push(item);
@@ -196,6 +196,7 @@ export function comparisons(exact: string): Record<string, Spelling> {
     'is not distinct from': comparison('<=>'),
     coalesce: choice((args) => `COALESCE(${args.map(bare).join(', ')})`),
     nullif: choice(([value], [a, b]) => {
+      if (a && b?.constant !== undefined && isNumber(a.type)) return `NULLIF(${bare(a)}, ${b.text})`;
       const equal = a && b && compare('=', a, b, exact);
       return equal && value && `IF(${bare(equal)}, NULL, ${bare(value)})`;
     }, false),

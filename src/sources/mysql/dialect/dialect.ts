@@ -3,7 +3,7 @@ import { compound, mergeSpellings, STANDARD_LOGIC, standardLimit } from '../../.
 import { quoteName, quotePath } from '../quoting.ts';
 import { exactCollation, type Server } from '../server.ts';
 import { aggregates } from './aggregates.ts';
-import { cast, conform } from './casts.ts';
+import { cast, conform, member } from './casts.ts';
 import { output, readColumn, uncheckedDate } from './columns.ts';
 import { comparisons, inList, key } from './comparison.ts';
 import { DATETIME } from './datetime.ts';
@@ -37,6 +37,8 @@ const LOGIC: Readonly<Record<string, Spelling>> = {
   ...STANDARD_LOGIC,
   and: connective('AND'),
   or: connective('OR'),
+  // MariaDB makes index ranges of NOT IN, and loses rows if a value is outside the column's range.
+  not: ([arg]) => arg && compound(/ IN \(-?\d/.test(arg.text) ? `${arg.text} = 0` : `NOT ${arg.text}`),
   // In WHERE, `IS NULL` also finds the zero dates of a column that is NOT NULL.
   'is null'([arg]) {
     const column = arg && uncheckedDate(arg);
@@ -65,6 +67,7 @@ export function mysqlDialect(server: Server): Dialect {
     inList: (arg, values) => inList(arg, values, exact),
     key: (arg, use) => key(arg, use, server),
     conform: (arg, type) => conform(arg, type, exact),
+    member,
     output,
     limit: (count, offset) => standardLimit(count ?? NO_LIMIT, offset),
   };

@@ -50,8 +50,7 @@ export function withinRange(text: string, { kind }: SqlType): NonNullable<Spelle
 function checkedDivision(quotient: string, a: Sql, b: Sql): string | undefined {
   // A constant that fails may be computed although no row reaches it.
   if (b.constant !== undefined) return b.constant !== null && Number(b.constant) === 0 ? undefined : `(${quotient})`;
-  const isAverage = b.text === a.text.replace(/^SUM\(/, 'COUNT(') && a.text !== b.text;
-  if (isAverage) return `(${quotient})`;
+  if (/^NULLIF\(.*, 0(\.0*|e\+0)?\)$/s.test(b.text)) return `(${quotient})`;
   return `COALESCE(${quotient}, ${raise(DIVISION_BY_ZERO, `${b.text} * ${a.text} = 0`)})`;
 }
 
