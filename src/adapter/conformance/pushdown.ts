@@ -54,6 +54,7 @@ class Reference {
       return {
         kind: 'remote',
         site: required(node.table.site),
+        shared: false,
         plan: node,
         fragment: inputs.push({ from: landed.from, columns: read }) - 1,
         columns: outputsOf(node),

@@ -91,6 +91,7 @@ export const QUERIES: Readonly<Record<string, readonly string[]>> = {
     'sum(g) OVER (ORDER BY id ROWS 1 PRECEDING)', 'count(*) OVER (ORDER BY k RANGE 1 PRECEDING)', 'min(s) OVER (PARTITION BY b)',
     'lag(d, 2, 0.001) OVER (ORDER BY id)', 'lead(s) OVER (ORDER BY id)', 'ntile(3) OVER (ORDER BY id)',
     'last_value(ts) OVER (ORDER BY id)', 'dense_rank() OVER (ORDER BY k DESC)',
+    'min(k) FILTER (WHERE b) OVER (ORDER BY id ROWS 2 PRECEDING)', 'max(s) FILTER (WHERE k > 0) OVER (ORDER BY id ROWS 3 PRECEDING)',
   ),
   'set operations': [
     ...['UNION', 'UNION ALL', 'INTERSECT', 'EXCEPT', 'EXCEPT ALL'].flatMap((operator) =>

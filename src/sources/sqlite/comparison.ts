@@ -35,7 +35,7 @@ const connective =
  * itself, which it implies and which an index can serve.
  */
 export class Comparisons {
-  /** The columns whose rows SQLite may therefore skip, without their values being checked. */
+  /** The columns by whose own index SQLite may therefore skip rows, without their values being checked. */
   readonly searched = new Set<TableColumn>();
   readonly #textSorts: boolean;
 
@@ -106,7 +106,11 @@ export class Comparisons {
       if (equates || column.type.kind !== 'text') return `${raw} ${operator} ${other.text}`;
       return column.collation === 'BINARY' ? `${raw} COLLATE BINARY ${operator} ${other.text}` : undefined;
     };
-    return this.#search(arg, condition, joins);
+    const term = this.#search(arg, condition, joins);
+    const column = originOf(arg).stored?.column;
+    // While it builds one, it tests each row against the conditions on that table alone, and so checks every value.
+    const builds = term && operator === '=' && joins && column && !notesOf(column).leading;
+    return builds ? `${arg.text} NOT NULL AND ${term}` : term;
   }
 
   #search(
@@ -116,9 +120,9 @@ export class Comparisons {
   ): string | undefined {
     const { stored } = originOf(arg);
     if (!stored || !hasKnownCollation(stored.column)) return undefined;
-    const { indexed, view } = notesOf(stored.column);
+    const { indexed, leading, view } = notesOf(stored.column);
     const term = indexed || view || always ? condition(stored.raw, stored.column) : undefined;
-    if (term && !view) this.searched.add(stored.column);
+    if (term && leading) this.searched.add(stored.column);
     return term;
   }
 

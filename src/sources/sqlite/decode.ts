@@ -8,7 +8,7 @@ import { castValue } from '../../types/cast.ts';
 import { parseDate, parseTime, parseTimestamp } from '../../types/datetime-text.ts';
 import { alignDecimals, type Decimal, formatDecimal, parseDecimal, pow10, rescale } from '../../types/decimal.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
-import { BYTEA, FLOAT8, INT8, isString, type NumericType, type SqlType } from '../../types/sql-type.ts';
+import { BYTEA, decimalShape, FLOAT8, INT8, isString, type NumericType, type SqlType } from '../../types/sql-type.ts';
 import { fitInteger, fitNumeric, formatValue, parseValue } from '../../types/text-form.ts';
 import { UTC } from '../../types/time-zone.ts';
 import type { Value } from '../../types/value.ts';
@@ -35,13 +35,14 @@ const [FIRST_DAY, LAST_DAY] = [parseDate('0001-01-01'), parseDate('9999-12-31')]
 /** A decimal as the dialect computes it: its units, or the two parts of a sum. */
 const COMPUTED_DECIMAL = /^(-?\d+e-?\d+)(?:\+(-?\d+e-?\d+))?$/;
 
+const isWhole = (scaled: number): boolean => Math.abs(scaled - Math.round(scaled)) <= Math.abs(scaled) * FLOAT_NOISE;
+
 function storedDecimal(stored: Stored, scale: number | undefined): Decimal | undefined {
   if (typeof stored === 'bigint') return { units: stored, scale: 0 };
   if (typeof stored === 'number') {
     const scaled = stored * Number(pow10(scale ?? 0));
     if (scale === undefined || Math.abs(scaled) >= 10 ** FLOAT_DIGITS) return parseDecimal(String(stored));
-    const units = Math.round(scaled);
-    return Math.abs(scaled - units) <= Math.abs(scaled) * FLOAT_NOISE ? { units: BigInt(units), scale } : undefined;
+    return isWhole(scaled) ? { units: BigInt(Math.round(scaled)), scale } : undefined;
   }
   const [, high, low = '0'] = (typeof stored === 'string' && COMPUTED_DECIMAL.exec(stored)) || [];
   if (high === undefined) return undefined;
@@ -108,6 +109,7 @@ const shown = (stored: Stored): string =>
 
 /** The value of each upper-case hex digit, by its code. */
 const NIBBLES = Uint8Array.from({ length: 128 }, (_, code) => Number.parseInt(String.fromCharCode(code), 16));
+const REMEMBERED_DAYS = 50_000;
 const scratch = Buffer.alloc(128);
 
 /** Copies short UTF-8 text into a vector without making a string. Returns whether it could. */
@@ -173,6 +175,26 @@ export function cellDecoder(database: Database, column: RequestColumn, passThrou
   if (type.kind === 'text' && type.length === undefined && database.encoding === 'UTF-8') {
     return (cell, vector, row) => {
       if (typeof cell !== 'string' || !copyText(cell, vector, row)) general(cell, vector, row);
+    };
+  }
+  const shape = type.kind === 'numeric' ? decimalShape(type) : undefined;
+  if (shape && shape.scale <= FLOAT_DIGITS) {
+    const factor = Number(pow10(shape.scale));
+    const limit = Number(pow10(Math.min(shape.precision, FLOAT_DIGITS))) - 1;
+    return (cell, vector, row) => {
+      const scaled = typeof cell === 'number' || typeof cell === 'bigint' ? Number(cell) * factor : Number.NaN;
+      if (Math.abs(scaled) < limit && isWhole(scaled)) vector.setSafeInteger(row, Math.round(scaled));
+      else general(cell, vector, row);
+    };
+  }
+  if (type.kind === 'date') {
+    // Dates repeat, and parsing one costs more than fetching it.
+    const days = new Map<Stored, number>();
+    return (cell, vector, row) => {
+      const known = days.get(cell);
+      if (known !== undefined) return vector.data.setInt32(row * 4, known, true);
+      general(cell, vector, row);
+      if (days.size < REMEMBERED_DAYS) days.set(cell, vector.data.getInt32(row * 4, true));
     };
   }
   return general;

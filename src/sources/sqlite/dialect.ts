@@ -89,10 +89,10 @@ function output(arg: Sql): Spelt {
 }
 
 export const sqliteDialect = (comparisons: Comparisons): Dialect => ({
+  // FILTER is left to the generator's CASE: with it, SQLite's min and max over a moving frame are wrong.
   features: new Set([
     'correlatedDerivedTable',
     'expressionsOverGroups',
-    'aggregateFilter',
     'window',
     'windowGroups',
     'windowExclude',

@@ -30,6 +30,8 @@ interface Index {
   readonly unique: boolean;
   /** As far as its first expression. */
   readonly columns: readonly string[];
+  /** That of its first column. */
+  readonly collation: string | undefined;
 }
 
 const lowerCased = (names: readonly string[] = []): Set<string> => new Set(names.map((name) => name.toLowerCase()));
@@ -65,9 +67,19 @@ function collationOf(database: Database, table: string, column: string): string 
 function indexesOf(database: Database, table: string): Index[] {
   const list = `SELECT name, origin = 'pk', "unique" FROM pragma_index_list(${quoteString(table)}) WHERE NOT partial`;
   return database.all<[string, number, number]>(list, 3).map(([name, primary, unique]) => {
-    const parts = database.all<[string | null]>(`SELECT name FROM pragma_index_info(${quoteString(name)})`, 1).flat();
+    const keys = database.all<[string | null, string]>(
+      `SELECT name, upper(coll) FROM pragma_index_xinfo(${quoteString(name)}) WHERE key`,
+      2,
+    );
+    const parts = keys.map(([column]) => column);
     const columns = parts.slice(0, parts.includes(null) ? parts.indexOf(null) : undefined).map(String);
-    return { name, primary: primary === 1, unique: unique === 1 && columns.length === parts.length, columns };
+    return {
+      name,
+      primary: primary === 1,
+      unique: unique === 1 && columns.length === parts.length,
+      columns,
+      collation: keys[0]?.[1],
+    };
   });
 }
 
@@ -119,15 +131,16 @@ function describeColumns(
   const types = withSampledTypes(database, `SELECT ${values} FROM ${quoteIdentifier(table)} t`, known, SAMPLE_ROWS);
   const columns = declarations.map(([name, declared, notNull], i): TableColumn => {
     const type = required(types[i]);
+    const collation = collationOf(database, table, name);
     const notes: ColumnNotes = {
       table,
       ...(name === rowid && type.kind === 'int8' && { rowid: true }),
       ...(kind !== 'table' && { view: true }),
       ...(indexes.some((index) => index.columns.includes(name)) && { indexed: true }),
+      ...(indexes.some((index) => index.columns[0] === name && index.collation === collation) && { leading: true }),
       ...(type.kind === 'text' &&
         (!hasTextAffinity(declared) || known[i] !== declaredType(declared)) && { mixed: true }),
     };
-    const collation = collationOf(database, table, name);
     return {
       name,
       type,

@@ -62,7 +62,7 @@ export function sqlitePlanner({ notes }: Site): FragmentPlanner {
   const translate = (fragment: Relation): string => {
     const comparisons = new Comparisons(notes.encoding);
     const { sql } = new SqlGenerator(sqliteDialect(comparisons)).statement(shaped(fragment));
-    const checks = [...comparisons.searched].filter((column) => !notesOf(column).rowid).flatMap(endChecks);
+    const checks = [...comparisons.searched].flatMap(endChecks);
     // A LIMIT is computed before any row is, and -1 is none.
     const guarded = checks.length > 0 ? `SELECT * FROM (${sql}) LIMIT min(-1, ${checks.join(', ')})` : sql;
     return withRowidComment(guarded, fragment.plan);

@@ -28,6 +28,8 @@ export type ColumnNotes = {
   /** It belongs to a view or a virtual table, whose indexes are unknown. */
   readonly view?: true;
   readonly indexed?: true;
+  /** An index starts with it, so its least and greatest value are found at once. */
+  readonly leading?: true;
   /** It is read as text, whatever it holds. */
   readonly mixed?: true;
 };

@@ -128,6 +128,11 @@ test.each([
   expect(await outcome(bench.rows(sql))).toEqual(await outcome(bench.unpushed(sql)));
 });
 
+test('a join from one row scans no table', async () => {
+  const [statement] = await bench.sent('SELECT b.name FROM sale a JOIN sale b ON b.id = a.big WHERE a.id = 5');
+  expect(planOf(statement)).not.toMatch(/SCAN t|SEARCH t\d+$/m);
+});
+
 test('a float in a filter is the very float', async () => {
   const floats = [...new Set(fc.sample(fc.double({ noNaN: true }), { seed: 1, numRuns: 60 })), 0.1, 0.07, 1e22, 1e23];
   const { rows, writer } = await workbench('CREATE TABLE t (x REAL)');

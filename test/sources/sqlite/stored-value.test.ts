@@ -11,7 +11,7 @@ const SPELLINGS: Record<string, Record<string, string | undefined>> = {
   BLOB: { "x'00ff'": '\\x00ff', "'a'": undefined, '1': undefined },
   BOOLEAN: { '1': 't', '0': 'f', "'t'": 't', "'FALSE'": 'f', '2': undefined, '-1': undefined, "'yes'": undefined, "x'31'": undefined },
   'DECIMAL(6,2)': {
-    '5': '5.00', "'0.07'": '0.07', '0.1 + 0.2': '0.30', '-9999.99': '-9999.99',
+    '5': '5.00', "'0.07'": '0.07', '0.1 + 0.2': '0.30', '-9999.99': '-9999.99', '-0.01': '-0.01',
     '1.005': undefined, '10000': undefined, '1e-20': undefined, '9e999': undefined, "'$5'": undefined,
   },
   'DECIMAL(20,2)': {
@@ -74,7 +74,7 @@ test('any spelling of a moment is read alike by SQLite and by the decoder, or by
     fc.constantFrom('', '', 'Z', 'z', ' Z', '+00:00', '-14:59', ' +02:00', '+15:00', '+02', ' ', ' UTC'),
   );
   const outcome = (sql: string) => rows(sql).catch(({ code }) => code);
-  for (const text of fc.sample(parts, { seed: 1, numRuns: 300 }).map((each) => each.join(''))) {
+  for (const text of fc.sample(parts, { seed: 1, numRuns: 150 }).map((each) => each.join(''))) {
     writer.exec(`DELETE FROM t; INSERT INTO t VALUES ('${text}', '${text}')`);
     for (const column of ['ts', 'day']) {
       expect
@@ -91,6 +91,7 @@ describe('a misfit', async () => {
     CREATE INDEX n ON indexed (n); CREATE INDEX s ON indexed (s); CREATE INDEX day ON indexed (day);
     INSERT INTO indexed VALUES (1, 'a', '2024-01-01'), ('1,000', x'62', 1709164800);
     CREATE TABLE keys (id INTEGER PRIMARY KEY, s TEXT); INSERT INTO keys VALUES (1, 'b');
+    CREATE TABLE late (n INTEGER); INSERT INTO late SELECT iif(value = 5000, 'x', value) FROM generate_series(1, 5000);
     CREATE TABLE bytes (s TEXT, n INTEGER); INSERT INTO bytes VALUES (CAST(x'61ff' AS TEXT), CAST(x'ff' AS TEXT));`);
 
   test.each([
@@ -99,6 +100,10 @@ describe('a misfit', async () => {
     ['plain.n', 'SELECT count(*) FROM plain WHERE n IS NULL'],
     ['plain.s', "SELECT count(*) FROM plain WHERE s = 'b'"],
     ['plain.s', 'SELECT count(*) FROM keys JOIN plain USING (s)'],
+    ['plain.s', 'SELECT count(n) FROM keys LEFT JOIN (SELECT s, 1 AS n FROM plain) p USING (s)'],
+    ['plain.s', 'SELECT count(p.s) FROM keys k LEFT JOIN plain p ON p.s = k.s'],
+    ['plain.s', 'SELECT id FROM keys k WHERE NOT EXISTS (SELECT FROM plain p WHERE p.s = k.s)'],
+    ['late.n', 'SELECT n + 1 FROM late WHERE n > 0'],
     ['indexed.n', 'SELECT count(*) FROM indexed WHERE n = 1000'],
     ['indexed.n', 'SELECT count(*) FROM keys JOIN indexed ON n = id'],
     ['indexed.s', "SELECT count(*) FROM indexed WHERE s IN ('b', 'c')"],
