@@ -7,6 +7,7 @@ import { MysqlConnection } from './connection.ts';
 import { mysqlDialect } from './dialect/dialect.ts';
 import type { Endpoint } from './link.ts';
 import { serverOf } from './server.ts';
+import { gainsFromSubqueryCache, WITH_SUBQUERY_CACHE } from './subquery-cache.ts';
 
 const KEY_RETRIEVAL = 'allow_public_key_retrieval';
 
@@ -42,5 +43,15 @@ export const adapter: Adapter = {
       connect: (signal) => MysqlConnection.open(endpoint, signal),
     });
   },
-  planner: ({ notes }) => sqlPlanner(mysqlDialect(serverOf(notes))),
+  planner({ notes }) {
+    const server = serverOf(notes);
+    const planner = sqlPlanner(mysqlDialect(server));
+    return {
+      ...planner,
+      async translate(fragment) {
+        const cached = server.flavour === 'mariadb' && gainsFromSubqueryCache(fragment.plan);
+        return (cached ? WITH_SUBQUERY_CACHE : '') + (await planner.translate(fragment));
+      },
+    };
+  },
 };

@@ -13,6 +13,7 @@ import { quoteText } from './quoting.ts';
 import { ResultStream } from './result-stream.ts';
 import { type ResultColumn, resultColumn } from './result-types.ts';
 import { isSupported, parseServer, type Server, SUPPORTED_SERVERS, sessionSettings } from './server.ts';
+import { WITH_SUBQUERY_CACHE } from './subquery-cache.ts';
 
 /** A result that ends within this time is cheaper to run out than to kill. */
 const DRAIN_MS = 10;
@@ -138,7 +139,8 @@ export class MysqlConnection implements DriverConnection {
 
   /** A read-only transaction still allows SET GLOBAL, KILL and SELECT INTO OUTFILE. None is a query with a result. */
   async #checkStatement(statement: string): Promise<ResultColumn[]> {
-    const isQuery = READING_KEYWORD.test(statement.replace(LEADING_FILLER, ''));
+    const query = statement.startsWith(WITH_SUBQUERY_CACHE) ? statement.slice(WITH_SUBQUERY_CACHE.length) : statement;
+    const isQuery = READING_KEYWORD.test(query.replace(LEADING_FILLER, ''));
     const { columns = [], parameters = [] } = isQuery ? await this.#link.prepare(statement) : {};
     if (columns.length === 0) {
       throw sourceFailed(this.#name, 'IMPORT runs only a query that returns rows and changes nothing', {

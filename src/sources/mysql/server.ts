@@ -46,6 +46,7 @@ export function sessionSettings(server: Server): string {
     "sql_mode = 'NO_UNSIGNED_SUBTRACTION'",
     "lc_messages = 'en_US'",
     'autocommit = 1',
+    'completion_type = 0',
     `${transaction}_isolation = 'REPEATABLE-READ'`,
     `${transaction}_read_only = 1`,
     'sql_auto_is_null = 0',

@@ -116,6 +116,9 @@ export function compare(operator: string, a: Sql, b: Sql, exact: string): Predic
   return a.type.kind === 'bool' ? compareBooleans(operator, a, b) : compound(`${a.text} ${operator} ${b.text}`);
 }
 
+/** A list of text is sent twice, and MariaDB takes statements of up to 16 MB by default. */
+const LONGEST_LIST = 6 << 20;
+
 /** Whether `arg` could have the value, as far as its type tells. */
 function mayHold({ type }: Sql): (value: Value) => boolean {
   const scale = type.kind === 'numeric' ? shapeOf(type)?.scale : undefined;
@@ -138,7 +141,9 @@ export function inList(arg: Sql, given: readonly Value[], exact: string): Spelle
     items.push(item);
   }
   if (items.length === 0) return `IF(${arg.text} IS NULL, NULL, FALSE)`;
-  const among = (text: string): string => `${text} IN (${items.join(', ')})`;
+  const listed = items.join(', ');
+  if (Buffer.byteLength(listed) > LONGEST_LIST) refuse('the list may not fit in one packet');
+  const among = (text: string): string => `${text} IN (${listed})`;
   if (isTextual(arg)) {
     const collated = collate(arg, exact);
     const served = collated === arg && arg.type.kind !== 'uuid';
