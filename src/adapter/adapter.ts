@@ -67,8 +67,10 @@ export interface SourceCosts {
   /** Taking one key of a key set. */
   readonly key: number;
   readonly roundTrip: number;
-  /** The most keys in one set. Zero means that the source is sent none. */
+  /** The most keys of one set in one request. Zero means that the source is sent none. */
   readonly maxKeys: number;
+  /** How many requests of one statement it can run at once, in one snapshot. */
+  readonly parallelRequests: number;
 }
 
 /** Decides what a site can run, for one statement. It contacts nothing. */

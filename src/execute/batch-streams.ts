@@ -15,12 +15,14 @@ export async function* take(batches: AsyncIterable<Batch>, count: number): Async
  * still at work settle: an iterator cannot be closed in the middle of a step.
  */
 export async function* merge(
-  inputs: readonly AsyncGenerator<Batch>[],
+  streams: readonly AsyncIterable<Batch>[],
   interrupt: (cause?: unknown) => void,
 ): AsyncGenerator<Batch> {
-  const ready: { input: AsyncGenerator<Batch>; step: Promise<IteratorResult<Batch>> }[] = [];
+  if (streams[0] && streams.length === 1) return yield* streams[0];
+  const inputs = streams.map((stream) => stream[Symbol.asyncIterator]());
+  const ready: { input: AsyncIterator<Batch>; step: Promise<IteratorResult<Batch>> }[] = [];
   let wake = (): void => {};
-  const pull = (input: AsyncGenerator<Batch>): void => {
+  const pull = (input: AsyncIterator<Batch>): void => {
     const step = input.next();
     const settled = (): void => {
       ready.push({ input, step });
@@ -52,7 +54,7 @@ export async function* merge(
     throw error;
   } finally {
     if (active > 0) interrupt(failure);
-    await Promise.allSettled(inputs.map((input) => input.return(undefined)));
+    await Promise.allSettled(inputs.map((input) => input.return?.()));
   }
 }
 

@@ -37,7 +37,7 @@ interface NodeReport {
   readonly 'Plan Rows'?: number | undefined;
   readonly 'Not Pushed'?: string | undefined;
   readonly 'Request Id'?: number;
-  readonly Request?: string;
+  readonly Requests?: readonly string[];
   readonly 'Key Sets'?: readonly KeySetReport[];
   readonly Outcome?: string;
   readonly 'Actual Rows'?: number;
@@ -69,7 +69,7 @@ async function reportRemote(
   const { started, firstRow, ended } = trace;
   return {
     'Request Id': remote.fragment,
-    Request: trace.statement ?? (await requestFor(remote, run.planning)).statement,
+    Requests: trace.statements.length > 0 ? trace.statements : [(await requestFor(remote, run.planning)).statement],
     'Key Sets': (run.plan.reducers.get(remote.fragment) ?? []).map(keySet),
     ...(analyze && { Outcome: trace.how }),
     ...(started !== undefined && {
@@ -126,7 +126,7 @@ function lines(node: NodeReport, indent: string, verbose: boolean): string[] {
   const inner = indent === '' ? '  ' : `${indent}      `;
   const notes = [
     node['Not Pushed'] && `Not pushed: ${node['Not Pushed']}`,
-    node.Request && `Request: ${verbose ? node.Request : abridged(node.Request)}`,
+    ...(node.Requests ?? []).map((request) => `Request: ${verbose ? request : abridged(request)}`),
     ...(node['Key Sets'] ?? []).map(keySetLine),
     actualLine(node),
   ];
@@ -140,7 +140,8 @@ function lines(node: NodeReport, indent: string, verbose: boolean): string[] {
 /** The rows of EXPLAIN. Without ANALYZE, no source is contacted. */
 export async function explainQuery(query: Relation, context: QueryContext, options: ExplainOptions): Promise<string[]> {
   const began = performance.now();
-  const run = await prepareRun(query, context);
+  const alternatives: (() => string)[] = [];
+  const run = await prepareRun(query, context, (describe) => options.costs && alternatives.push(describe));
   const planned = performance.now();
   let rows = 0;
   if (options.analyze) for await (const { length } of rowsOf(run)) rows += length;
@@ -149,12 +150,19 @@ export async function explainQuery(query: Relation, context: QueryContext, optio
     'Execution Time': millis(performance.now() - planned),
   };
   const root = await report(run.plan.plan, run, options);
+  const rejected = [...new Set(alternatives.map((describe) => describe()))];
   if (options.format === 'json')
-    return [JSON.stringify([{ Plan: root, ...(totals && { Rows: rows, ...totals }) }], undefined, 2)];
+    return [
+      JSON.stringify([{ Plan: root, Rejected: rejected, ...(totals && { Rows: rows, ...totals }) }], undefined, 2),
+    ];
   const summary = totals
     ? [`Rows: ${rows}`, ...Object.entries(totals).map(([name, time]) => `${name}: ${time} ms`)]
     : [];
-  return [...lines(root, '', options.verbose), ...summary];
+  return [
+    ...lines(root, '', options.verbose),
+    ...rejected.map((alternative) => `Rejected: ${alternative}`),
+    ...summary,
+  ];
 }
 
 export interface PushdownRequest {

@@ -5,9 +5,14 @@ import type { SwitchValue } from '../optimize/switches.ts';
 import type { Plan } from '../plan/plan.ts';
 import { required } from '../types/error.ts';
 import type { QueryContext } from './context.ts';
+import { observationsOf } from './observations.ts';
 
 /** Loads the adapters that a plan needs, after which planning is synchronous. No source is contacted. */
-export async function planningFor(plan: Plan, context: QueryContext): Promise<Planning> {
+export async function planningFor(
+  plan: Plan,
+  context: QueryContext,
+  rejected: Planning['rejected'],
+): Promise<Planning> {
   const used = [...sitesOf(plan).values()].filter((site) => site !== undefined);
   const planners = new Map(
     await Promise.all(
@@ -17,10 +22,17 @@ export async function planningFor(plan: Plan, context: QueryContext): Promise<Pl
       ),
     ),
   );
+  const costs = new Map(
+    used.map(({ id, connection }) => [
+      id,
+      observationsOf(context.engine, connection).adjust({ ...DEFAULT_COSTS, ...planners.get(id)?.costs }),
+    ]),
+  );
   return {
     pushdown: context.setting('pushdown') !== 'off',
     switch: (name) => (context.setting(name) ?? 'on') as SwitchValue,
     planner: ({ id }) => required(planners.get(id)),
-    costs: ({ id }) => ({ ...DEFAULT_COSTS, ...planners.get(id)?.costs }),
+    costs: ({ id }) => required(costs.get(id)),
+    rejected,
   };
 }

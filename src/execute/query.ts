@@ -1,4 +1,5 @@
 import { optimize } from '../optimize/optimize.ts';
+import type { Planning } from '../optimize/planning.ts';
 import type { Relation } from '../plan/plan.ts';
 import type { Batch } from '../types/batch.ts';
 import type { QueryContext } from './context.ts';
@@ -7,8 +8,12 @@ import { Run } from './run.ts';
 import { Streamer } from './stream.ts';
 
 /** Plans a query. No source is contacted until its rows are asked for. */
-export async function prepareRun(query: Relation, context: QueryContext): Promise<Run> {
-  const planning = await planningFor(query.plan, context);
+export async function prepareRun(
+  query: Relation,
+  context: QueryContext,
+  rejected: Planning['rejected'] = () => {},
+): Promise<Run> {
+  const planning = await planningFor(query.plan, context, rejected);
   return new Run(optimize(query, planning), planning, context);
 }
 

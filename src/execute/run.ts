@@ -3,19 +3,21 @@ import type { SourceRequest } from '../adapter/adapter.ts';
 import { call } from '../functions/build.ts';
 import { localDialect } from '../local/dialect.ts';
 import { inlineRelation } from '../local/relation.ts';
-import { FragmentCost, type Reducer, remotesOf } from '../optimize/key-passing.ts';
-import { narrowFragment, type PhysicalPlan } from '../optimize/optimize.ts';
-import { judge, type Planning } from '../optimize/planning.ts';
-import { narrowed } from '../optimize/simplify.ts';
+import { type Reducer, remotesOf } from '../optimize/key-passing.ts';
+import type { PhysicalPlan } from '../optimize/optimize.ts';
+import type { Planning } from '../optimize/planning.ts';
 import { type Expr, literal, newColumn } from '../plan/expr.ts';
 import { distinct, filter, type Plan, project, type Relation, type Remote } from '../plan/plan.ts';
 import { Refusal } from '../sqlgen/dialect.ts';
 import { type RemoteRelation, SqlGenerator } from '../sqlgen/generator.ts';
 import { type Batch, batchBytes, valueReader } from '../types/batch.ts';
 import { FarviewError, required, SqlState } from '../types/error.ts';
-import { BOOL, INT8, isInteger, type SqlType } from '../types/sql-type.ts';
+import { INT8, type SqlType } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
+import { merge } from './batch-streams.ts';
 import type { QueryContext } from './context.ts';
+import { FragmentParts } from './fragment-parts.ts';
+import { observationsOf } from './observations.ts';
 import { requestedColumns, requestFor } from './request.ts';
 import { SourceSessions } from './source-sessions.ts';
 import type { FragmentTrace } from './trace.ts';
@@ -38,6 +40,7 @@ export class Run {
   readonly #inPlaceChecks: (() => Promise<unknown>)[] = [];
   readonly #keySets = new Map<Plan, Map<Expr, { readonly most: number; readonly values: Promise<Value[]> }>>();
   readonly #readers = new Map<number, AbortController>();
+  readonly #parts = new Map<number, FragmentParts>();
   readonly #began = performance.now();
   readonly #cancel = (): void => this.#stop.abort(this.#context.signal.reason);
 
@@ -52,7 +55,10 @@ export class Run {
       for (const reader of this.#readers.values()) reader.abort(this.signal.reason);
     });
     this.traces = new Map(
-      remotesOf(plan.plan).map(({ fragment }) => [fragment, { how: 'not run', keySets: [], rows: 0, bytes: 0 }]),
+      remotesOf(plan.plan).map(({ fragment }) => [
+        fragment,
+        { how: 'not run', statements: [], keySets: [], rows: 0, bytes: 0 },
+      ]),
     );
   }
 
@@ -60,7 +66,7 @@ export class Run {
     const { signal, sites } = this.#context;
     signal.throwIfAborted();
     signal.addEventListener('abort', this.#cancel);
-    await this.#sessions.open(remotesOf(this.plan.plan), sites, this.signal);
+    await this.#sessions.open(remotesOf(this.plan.plan), (remote) => this.#partsOf(remote).most, sites, this.signal);
   }
 
   /** Stops all other work of the run. Returns the error to report: the first, which caused the others. */
@@ -72,7 +78,7 @@ export class Run {
   /** Stops streamed fragments whose rows are no longer wanted. With a cause, the whole run has failed. */
   interrupt(remotes: readonly Remote[], cause?: unknown): void {
     if (cause !== undefined) this.fail(cause);
-    for (const { fragment } of remotes) this.#readers.get(fragment)?.abort(ENDED);
+    for (const remote of remotes) if (!this.#relations.has(remote.fragment)) this.#reader(remote).abort(ENDED);
   }
 
   /** Stops what still runs, at the sources too, and frees what has landed. */
@@ -93,12 +99,8 @@ export class Run {
 
   /** The fragment's rows straight from its source, with the columns of `requestedColumns`. */
   async *stream(remote: Remote): AsyncGenerator<Batch> {
-    const reader = new AbortController();
-    this.#readers.set(remote.fragment, reader);
     try {
-      const request = await this.#request(remote);
-      this.signal.throwIfAborted();
-      if (request) yield* this.#read(remote, request, reader.signal);
+      yield* this.#read(remote, await this.#requests(remote));
     } finally {
       this.#sessions.done(remote);
     }
@@ -141,17 +143,15 @@ export class Run {
     const trace = this.#trace(remote);
     try {
       const types = requestedColumns(remote).map(({ type }) => type);
-      const request = await this.#request(remote);
+      const requests = await this.#requests(remote);
       const session = this.#sessions.of(remote);
-      if (request && session.inline && !request.passThrough) {
+      if (requests[0] && requests.length === 1 && session.inline && !requests[0].passThrough) {
         trace.how = 'in place';
-        this.#inPlaceChecks.push(async () => session.inline?.(request, this.signal));
-        return inlineRelation(await session.inline(request, this.signal), types);
+        return inlineRelation(await session.inline(requests[0], this.signal), types);
       }
-      const key = JSON.stringify([remote.site.id, request?.statement, types]);
-      if (request && this.#byRequest.has(key)) trace.how = 'shared';
-      const landed =
-        this.#byRequest.get(key) ?? this.land(types, request ? this.#read(remote, request, this.signal) : []);
+      const key = JSON.stringify([remote.site.id, trace.statements, types]);
+      if (requests.length > 0 && this.#byRequest.has(key)) trace.how = 'shared';
+      const landed = this.#byRequest.get(key) ?? this.land(types, this.#read(remote, requests));
       this.#byRequest.set(key, landed);
       return await landed;
     } catch (error) {
@@ -161,16 +161,24 @@ export class Run {
     }
   }
 
-  async *#read(remote: Remote, request: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch> {
+  async *#read(remote: Remote, requests: readonly SourceRequest[]): AsyncGenerator<Batch> {
     const trace = this.#trace(remote);
+    const reader = this.#reader(remote);
     const now = (): number => performance.now() - this.#began;
+    this.signal.throwIfAborted();
+    if (requests.length === 0) return;
+    const session = this.#sessions.of(remote);
+    const streams = requests.map((request) => session.read(request, reader.signal));
+    const observe = observationsOf(this.#context.engine, remote.site.connection).watch();
     trace.how = 'read';
     trace.started = now();
     try {
-      for await (const batch of this.#sessions.of(remote).read(request, signal)) {
+      for await (const batch of merge(streams, (cause) => reader.abort(cause ?? ENDED))) {
+        const bytes = batchBytes(batch);
+        observe(bytes);
         trace.firstRow ??= now();
         trace.rows += batch.length;
-        trace.bytes += batchBytes(batch);
+        trace.bytes += bytes;
         this.#report();
         yield batch;
       }
@@ -180,35 +188,28 @@ export class Run {
     }
   }
 
-  /** The fragment's request, narrowed by the key sets that turn out to pay. There is none if one of them is empty. */
-  async #request(remote: Remote): Promise<SourceRequest | undefined> {
+  /** The fragment's requests, narrowed by the key sets that turn out to pay. There are none if one of those is empty. */
+  async #requests(remote: Remote): Promise<SourceRequest[]> {
+    const { plans, keySets } = await this.#partsOf(remote).resolve((reducer, most) => this.#keys(reducer, most));
+    const requests = await Promise.all(plans.map((plan) => requestFor({ ...remote, plan }, this.planning)));
     const trace = this.#trace(remote);
-    const reducers = this.plan.reducers.get(remote.fragment) ?? [];
-    let { plan } = remote;
-    if (reducers.length > 0) {
-      const cost = new FragmentCost(remote, this.planning);
-      const offers = await Promise.all(
-        reducers.map(async (reducer) => {
-          const values = await this.#keys(reducer, cost.maxKeys(reducer));
-          return { reducer, values, keys: values.length };
-        }),
-      );
-      const empty = offers.some(({ keys }) => keys === 0);
-      const sent = (empty ? [] : cost.choose(offers).chosen).filter(({ reducer, values }) => {
-        const narrower = narrowFragment({ ...remote, plan }, membership(reducer, values), this.planning);
-        if (judge(narrower, this.planning).exactness === 'no') return false;
-        plan = narrower;
-        return true;
-      });
-      trace.keySets = offers.map((offer) => ({ reducer: offer.reducer, keys: offer.keys, sent: sent.includes(offer) }));
-      if (empty) {
-        trace.how = 'skipped';
-        return undefined;
-      }
-    }
-    const request = await requestFor({ ...remote, plan }, this.planning);
-    trace.statement = request.statement;
-    return request;
+    trace.keySets = keySets;
+    trace.statements = requests.map(({ statement }) => statement);
+    if (requests.length === 0) trace.how = 'skipped';
+    return requests;
+  }
+
+  #partsOf(remote: Remote): FragmentParts {
+    const parts = this.#parts.get(remote.fragment) ?? new FragmentParts(remote, this.plan, this.planning);
+    this.#parts.set(remote.fragment, parts);
+    return parts;
+  }
+
+  #reader({ fragment }: Remote): AbortController {
+    const reader = this.#readers.get(fragment) ?? new AbortController();
+    setMaxListeners(0, reader.signal);
+    this.#readers.set(fragment, reader);
+    return reader;
   }
 
   /** The distinct keys of a reducer, in order, which an index likes. It stops at one more than `most`. */
@@ -264,13 +265,4 @@ async function firstColumn(batches: AsyncIterable<Batch>): Promise<Value[]> {
     for (let row = 0; row < length; row++) values.push(read(row));
   }
   return values;
-}
-
-/** Integers of different widths are compared as they are, so keys may need the target's width, or lie beyond it. */
-function membership({ source, target }: Reducer, keys: readonly Value[]): Expr[] {
-  const converts = isInteger(target.type) && target.type.kind !== source.expr.type.kind;
-  const values = converts
-    ? keys.map((key) => narrowed(key, source.expr.type, target.type)).filter((key) => key !== undefined)
-    : keys;
-  return values.length > 0 ? [{ kind: 'in', arg: target, values, type: BOOL }] : [];
 }

@@ -1,6 +1,7 @@
 import type { Source, SourceSession } from '../adapter/adapter.ts';
 import type { Remote } from '../plan/plan.ts';
 import { required } from '../types/error.ts';
+import { compareText } from '../types/value.ts';
 import type { SiteDirectory } from './context.ts';
 
 interface Use {
@@ -18,15 +19,24 @@ export class SourceSessions {
    * Takes every session before any request is sent, in one order for all statements. Two statements can then never
    * each hold a source that the other waits for.
    */
-  async open(remotes: readonly Remote[], sites: SiteDirectory, signal: AbortSignal): Promise<void> {
-    const users = new Map<Source, number[]>();
-    for (const { site, fragment } of remotes.toSorted((a, b) => a.site.connection.localeCompare(b.site.connection))) {
-      const source = await sites.source(site);
-      users.set(source, [...(users.get(source) ?? []), fragment]);
+  async open(
+    remotes: readonly Remote[],
+    requestsOf: (remote: Remote) => number,
+    sites: SiteDirectory,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const users = new Map<Source, Remote[]>();
+    for (const remote of remotes.toSorted((a, b) => compareText(a.site.connection, b.site.connection))) {
+      const source = await sites.source(remote.site);
+      users.set(source, [...(users.get(source) ?? []), remote]);
     }
-    for (const [source, fragments] of users) {
-      const use = { session: await source.session(fragments.length, signal), open: new Set(fragments) };
-      for (const fragment of fragments) this.#byFragment.set(fragment, use);
+    for (const [source, served] of users) {
+      const session = await source.session(
+        served.reduce((sum, remote) => sum + requestsOf(remote), 0),
+        signal,
+      );
+      const use = { session, open: new Set(served.map(({ fragment }) => fragment)) };
+      for (const fragment of use.open) this.#byFragment.set(fragment, use);
     }
   }
 

@@ -11,7 +11,7 @@ export interface KeySetTrace {
 export interface FragmentTrace {
   /** `shared`: an equal request served it. `skipped`: a key set was empty. `in place`: the local engine read it. */
   how: 'not run' | 'read' | 'shared' | 'skipped' | 'in place';
-  statement?: string;
+  statements: readonly string[];
   keySets: readonly KeySetTrace[];
   rows: number;
   bytes: number;

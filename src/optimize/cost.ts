@@ -16,7 +16,8 @@ export const DEFAULT_COSTS: SourceCosts = {
   transferByte: 0.004,
   key: 1.5,
   roundTrip: 1000,
-  maxKeys: 200_000,
+  maxKeys: 100_000,
+  parallelRequests: 1,
 };
 
 /** Whether some table of the plan has an index that starts with one of these columns. */

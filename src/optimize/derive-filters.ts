@@ -83,18 +83,14 @@ const isWorthCopying = (test: Expr, to: Plan): boolean =>
   somePlan(to, (node) => node.kind === 'aggregate' && outputIds(node.input).has(asColumnTest(test)?.column.id ?? 0));
 
 /** Adds the filters that a plan's join conditions imply. `normalize` pushes them down between rounds. */
-export function deriveFilters(
-  plan: Plan,
-  normalize: (plan: Plan) => Plan,
-  wanted: (test: Expr) => boolean = () => true,
-): Plan {
+export function deriveFilters(plan: Plan, normalize: (plan: Plan) => Plan): Plan {
   const added = new Set<string>();
   const derive = (original: Plan): Plan => {
     const node = mapInputs(original, derive);
     if (node.kind !== 'join' || node.type === 'full') return node;
     const narrow = (side: Plan, other: Plan): Plan => {
       const all = [...acrossJoin(node, knownTests(other), other, side), ...fromDisjunctions(node, side)];
-      const implied = distinctExprs(all.filter((test) => wanted(test) && isWorthCopying(test, side)));
+      const implied = distinctExprs(all.filter((test) => isWorthCopying(test, side)));
       const present = new Set(implied.length > 0 ? knownTests(side).map(fingerprint) : []);
       const tests = implied.filter((test) => !present.has(fingerprint(test)) && !added.has(fingerprint(test)));
       for (const test of tests) added.add(fingerprint(test));

@@ -1,4 +1,5 @@
 import { call } from '../functions/build.ts';
+import { describeNode } from '../plan/describe.ts';
 import { type Column, type ColumnId, columnsOf, type Expr, isCall, readsAny, substitute } from '../plan/expr.ts';
 import { isVolatile, mayFail } from '../plan/expr-properties.ts';
 import { filter, type Join, join, type Plan, passThrough, project } from '../plan/plan.ts';
@@ -159,10 +160,15 @@ class Regrouping {
     const site = soleSite(node.left);
     if (!site || site.id !== soleSite(node.right)?.id || node.conditions.length === 0) return false;
     const apart = estimate(node.left).rows + estimate(node.right).rows;
-    const forced = this.#planning.switch('enable_join_grouping') === 'force';
-    return (
-      (forced || estimate(node).rows <= Math.max(SMALL_RESULT, BLOW_UP * apart)) && isPushable(node, this.#planning)
+    const { rows } = estimate(node);
+    if (!isPushable(node, this.#planning)) return false;
+    if (rows <= Math.max(SMALL_RESULT, BLOW_UP * apart) || this.#planning.switch('enable_join_grouping') === 'force')
+      return true;
+    this.#planning.rejected(
+      () =>
+        `joining on ${describeNode(node)[1]} in ${site.connection}: about ${Math.round(rows)} rows from ${Math.round(apart)}`,
     );
+    return false;
   }
 
   /** Makes the smallest join that `eligible` allows. Returns whether there was one. */

@@ -1,4 +1,5 @@
 import type { SourceCosts } from '../adapter/adapter.ts';
+import { describeExpr } from '../plan/describe.ts';
 import { columnsOf, type Expr } from '../plan/expr.ts';
 import { fingerprint } from '../plan/expr-properties.ts';
 import type { Plan, Remote } from '../plan/plan.ts';
@@ -8,6 +9,8 @@ import { isIndexed, sourceWork, transferCost } from './cost.ts';
 import { estimate, estimateExpr, surviving } from './estimate.ts';
 import { type KeyFlow, type KeySource, keyFlows } from './key-flow.ts';
 import type { Planning } from './planning.ts';
+import { WORTH_SPLITTING } from './range-reads.ts';
+import type { SwitchValue } from './switches.ts';
 
 /** An optional filter on a fragment: `target IN (the values of source)`. Dropping it never changes the answer. */
 export interface Reducer {
@@ -26,6 +29,7 @@ export const remotesOf: (plan: Plan) => readonly Remote[] = derived((plan) => [
 const KEY_SET_OVERHEAD = 1500;
 /** A key set that keeps more of the rows than this is not sent, whatever the costs say. */
 const MAX_SHARE = 0.6;
+const MAX_BATCHES = 10;
 /** Orders of fragments that the search keeps at each step. */
 const BEAM_WIDTH = 6;
 
@@ -36,6 +40,7 @@ export class FragmentCost {
   readonly #work: number;
   readonly #transfer: number;
   readonly #forced: boolean;
+  readonly #parallel: SwitchValue;
 
   constructor({ plan, site, columns }: Remote, planning: Planning) {
     this.#plan = plan;
@@ -43,17 +48,41 @@ export class FragmentCost {
     this.#work = sourceWork(plan, this.#costs);
     this.#transfer = transferCost(plan, this.#costs, columns);
     this.#forced = planning.switch('enable_key_passing') === 'force';
+    this.#parallel = planning.switch('enable_parallel_reads');
+  }
+
+  /** Whether the source finds the rows of each key through an index, so that a set can be sent in batches. */
+  seeks({ target }: Reducer): boolean {
+    return isIndexed(this.#plan, columnsOf(target));
   }
 
   /** The most keys that can be of use. */
-  maxKeys({ domain }: Reducer): number {
-    return Math.min(this.#costs.maxKeys, this.#forced ? Infinity : Math.ceil(domain * MAX_SHARE));
+  maxKeys(reducer: Reducer): number {
+    const sendable = this.#costs.maxKeys * (this.seeks(reducer) ? MAX_BATCHES : 1);
+    return Math.min(sendable, this.#forced ? Infinity : Math.ceil(reducer.domain * MAX_SHARE));
+  }
+
+  batchesNeeded(keys: number): number {
+    return Math.ceil(keys / this.#costs.maxKeys);
+  }
+
+  /** Into how many requests so much work is best divided. */
+  parallelBatches(work: number): number {
+    if (this.#parallel === 'force') return 2;
+    return this.#parallel === 'on' && work >= WORTH_SPLITTING ? this.#costs.parallelRequests : 1;
+  }
+
+  /** The most requests that these reducers are likely to call for. Estimates are given a wide margin. */
+  mostBatches(reducers: readonly Reducer[]): number {
+    const offers = reducers.map((reducer) => ({ reducer, keys: reducer.estimatedKeys }));
+    const large = offers.some(({ keys }) => this.batchesNeeded(keys * 4) > 1);
+    return large ? MAX_BATCHES : this.parallelBatches(this.choose(offers).work * 2);
   }
 
   /** Picks the key sets that pay, the most selective first. */
   choose<T extends { readonly reducer: Reducer; readonly keys: number }>(
     offers: readonly T[],
-  ): { chosen: T[]; cost: number } {
+  ): { chosen: T[]; cost: number; work: number } {
     const { seekRow, scanRow, key, roundTrip } = this.#costs;
     const shareOf = ({ reducer, keys }: T): number => Math.min(1, keys / reducer.domain);
     let state = { work: this.#work, share: 1, overhead: roundTrip };
@@ -64,17 +93,17 @@ export class FragmentCost {
       .sort((a, b) => shareOf(a) - shareOf(b))) {
       const share = shareOf(offer);
       // Through an index the source reads only the keys' rows. Without one it still spares the work above the scan.
-      const seeking = isIndexed(this.#plan, columnsOf(offer.reducer.target)) ? (share * seekRow) / scanRow / 4 : 1;
+      const seeking = this.seeks(offer.reducer) ? (share * seekRow) / scanRow / 4 : 1;
       const next = {
         work: state.work * Math.min(seeking, (1 + share) / 2),
         share: state.share * share,
-        overhead: state.overhead + KEY_SET_OVERHEAD + offer.keys * key,
+        overhead: state.overhead + KEY_SET_OVERHEAD + roundTrip + offer.keys * key,
       };
       if (total(next) >= total(state) && !this.#forced) continue;
       state = next;
       chosen.push(offer);
     }
-    return { chosen, cost: total(state) };
+    return { chosen, cost: total(state), work: state.work };
   }
 }
 
@@ -156,5 +185,17 @@ export function passKeys(plan: Plan, planning: Planning): ReadonlyMap<number, re
     }
     beam = [...next.values()].sort((a, b) => a.cost - b.cost).slice(0, BEAM_WIDTH);
   }
-  return beam[0]?.placed ?? new Map();
+  const best = beam[0] ?? { cost: 0, placed: new Map() };
+  for (const { id, flows: incoming } of fragments) {
+    const taken = new Set(best.placed.get(id)?.map(({ target }: Reducer) => fingerprint(target)));
+    for (const { reducer, keys } of offersFor(incoming, best).filter(
+      (offer) => !taken.has(fingerprint(offer.reducer.target)),
+    )) {
+      planning.rejected(
+        () =>
+          `sending about ${Math.round(keys)} of ${Math.round(reducer.domain)} keys of ${describeExpr(reducer.target)} to request ${id}`,
+      );
+    }
+  }
+  return best.placed;
 }

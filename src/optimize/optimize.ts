@@ -1,5 +1,4 @@
-import type { Expr } from '../plan/expr.ts';
-import { filter, type Plan, type Relation, type Remote } from '../plan/plan.ts';
+import type { Plan, Relation } from '../plan/plan.ts';
 import { transformPlan } from '../plan/traverse.ts';
 import { deriveFilters } from './derive-filters.ts';
 import { projectEarly } from './early-projection.ts';
@@ -62,15 +61,4 @@ export function optimize(query: Relation, planning: Planning): PhysicalPlan {
     node.kind === 'remote' ? { ...node, plan: pruneColumns(node).plan } : node,
   );
   return { plan, columns, reducers: on('enable_key_passing') ? passKeys(plan, planning) : new Map() };
-}
-
-/** A fragment with further conditions on its result, moved as close to its tables as they go. */
-export function narrowFragment(remote: Remote, tests: readonly Expr[], planning: Planning): Plan {
-  const rules = [...SCALAR_RULES, ...JOIN_RULES, ...FILTER_RULES];
-  const rewrite = rewriter(rules, planning);
-  return deriveFilters(
-    rewrite(filter(remote.plan, tests)),
-    rewrite,
-    (test) => test.kind === 'in' && tests.some((sent) => sent.kind === 'in' && sent.values === test.values),
-  );
 }

@@ -26,20 +26,31 @@ import { emitsRight, outputIds, outputsOf } from '../plan/properties.ts';
 import { exprsOf, mapExprs, mapInputs } from '../plan/traverse.ts';
 import { required } from '../types/error.ts';
 import { INT8 } from '../types/sql-type.ts';
+import { transferCost } from './cost.ts';
 import { estimate } from './estimate.ts';
 import { joinInputs } from './join-inputs.ts';
-import { isPushable, type Planning, sitesOf } from './planning.ts';
+import { isPushable, type Planning, sitesOf, soleSite } from './planning.ts';
 import { definitionsOf, inlined, inlinesWell } from './rules/project.ts';
 
-/** Grouping costs the source about as much as sending the rows would, so it must remove most of them. */
-const WORTHWHILE_REDUCTION = 2.5;
-
+/** Whether the source spends less on grouping than is saved in sending the rows and grouping them here. */
 function pays(partial: Aggregate, planning: Planning): boolean {
-  const forced = planning.switch('enable_partial_aggregation') === 'force';
-  return (
-    (forced || estimate(partial).rows * WORTHWHILE_REDUCTION <= estimate(partial.input).rows) &&
-    isPushable(partial, planning)
+  const site = soleSite(partial);
+  if (!site || !isPushable(partial, planning)) return false;
+  const costs = planning.costs(site);
+  const read = new Set([...partial.keys, ...exprsOf(partial)].flatMap((expr) => [...columnsOf(expr)]));
+  const ungrouped = transferCost(
+    partial.input,
+    costs,
+    outputsOf(partial.input).filter(({ id }) => read.has(id)),
   );
+  const [before, after] = [estimate(partial.input).rows, estimate(partial).rows];
+  if (transferCost(partial, costs) + before * costs.processRow < ungrouped) return true;
+  if (planning.switch('enable_partial_aggregation') === 'force') return true;
+  planning.rejected(
+    () =>
+      `grouping by ${partial.keys.map(({ name }) => name).join(', ')} in ${site.connection}: about ${Math.round(after)} rows from ${Math.round(before)}`,
+  );
+  return false;
 }
 
 const isDivisible = ({ calls }: Aggregate): boolean =>

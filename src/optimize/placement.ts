@@ -1,4 +1,4 @@
-import { columnsOf } from '../plan/expr.ts';
+import { type Column, columnsOf } from '../plan/expr.ts';
 import { mayFail } from '../plan/expr-properties.ts';
 import {
   type Filter,
@@ -23,6 +23,7 @@ import { sharedSubplans } from './shared-subplans.ts';
 /** A join is kept from its source only on strong evidence: an estimate this far above its inputs, and this large. */
 const BLOW_UP = 10;
 const LARGE_RESULT = 100_000;
+const NEARLY_ALL = 0.9;
 
 const rowsBelowJoins = (plan: Plan): number =>
   ['join', 'filter', 'project', 'sort'].includes(plan.kind) && containsJoin(plan)
@@ -34,6 +35,18 @@ const containsJoin = (plan: Plan): boolean => plan.kind === 'join' || ('input' i
 function multipliesRows(plan: Plan, planning: Planning): boolean {
   if (planning.switch('enable_join_grouping') === 'force' || !containsJoin(plan)) return false;
   return estimate(plan).rows > Math.max(LARGE_RESULT, BLOW_UP * rowsBelowJoins(plan));
+}
+
+/** Grouping by a column that is known to be nearly unique sends as many rows, and the local engine groups faster. */
+function barelyReduces(plan: Plan, planning: Planning): boolean {
+  if (plan.kind === 'project') return barelyReduces(plan.input, planning);
+  if (plan.kind !== 'aggregate' || planning.switch('enable_partial_aggregation') === 'force') return false;
+  const { rows, columns } = estimate(plan.input);
+  const nearlyUnique = ({ id }: Column): boolean => {
+    const column = columns.get(id);
+    return column?.statistics?.distinct !== undefined && column.distinct >= NEARLY_ALL * rows;
+  };
+  return rows > LARGE_RESULT && plan.keys.some(nearlyUnique) && plan.calls.length > 0 && !containsJoin(plan.input);
 }
 
 /** Cuts a plan into the fragments that sources run, as large as they can be, and the rest, which runs locally. */
@@ -53,6 +66,7 @@ export function place(root: Plan, planning: Planning): Plan {
   const pushes = (plan: Plan): boolean =>
     isPushable(plan, planning) &&
     !multipliesRows(plan, planning) &&
+    !barelyReduces(plan, planning) &&
     !(originals.size > 0 && somePlan(plan, (node) => originals.has(node)));
 
   /** The fragment has columns of its own, so that no id stands for two things where its uses meet. */

@@ -11,6 +11,8 @@ export interface Planning {
   switch(name: Switch): SwitchValue;
   planner(site: Site): FragmentPlanner;
   costs(site: Site): SourceCosts;
+  /** Notes, for EXPLAIN, a valid alternative that was estimated to cost more. */
+  rejected(describe: () => string): void;
 }
 
 /** The key of the local engine among a plan's sites. */

@@ -1,5 +1,5 @@
 import { type ColumnId, columnsOf, type Expr } from '../plan/expr.ts';
-import type { ColumnStatistics } from '../plan/table.ts';
+import type { ColumnStatistics, TableColumn } from '../plan/table.ts';
 import { FarviewError } from '../types/error.ts';
 import type { SqlType } from '../types/sql-type.ts';
 import { parseValue } from '../types/text-form.ts';
@@ -64,6 +64,19 @@ function shareBelow(value: Value, { bounds, common, rest }: Distribution, type: 
   if (above <= 0) return frequent + (above < 0 ? rest : 0);
   const within = (Number(value) - Number(bounds[above - 1])) / (Number(bounds[above]) - Number(bounds[above - 1]));
   return frequent + (rest * (above - 1 + (within >= 0 && within <= 1 ? within : 0.5))) / (bounds.length - 1);
+}
+
+/** Ascending values that cut an integer column into about equal parts. There are none without statistics. */
+export function integerQuantiles({ statistics, type }: TableColumn, parts: number): Value[] {
+  const bounds = distributionOf(statistics, type).bounds.map(Number);
+  const cuts = Array.from({ length: bounds.length > 1 ? parts - 1 : 0 }, (_, i) => {
+    const position = ((i + 1) / parts) * (bounds.length - 1);
+    const [low = 0, high = low] = bounds.slice(Math.floor(position));
+    return Math.round(low + (high - low) * (position % 1));
+  });
+  return [...new Set(cuts.filter(Number.isSafeInteger))]
+    .sort((a, b) => a - b)
+    .map((cut) => (type.kind === 'int8' ? BigInt(cut) : cut));
 }
 
 function equalShare({ column, values }: ColumnTest, estimate: ColumnEstimate): number {

@@ -319,7 +319,9 @@ export class SqlGenerator {
     const select = [...left.scope.values()].some((sql) => sql.volatile) ? this.#printer.wrap(left) : left;
     const visible = merge(outer, select.scope);
     const input = this.#input(plan.right, visible);
-    const right = input.limit ? input : { ...input, orderBy: [] };
+    // Conditions placed in HAVING would have the source group once for each row. Over a derived table it can join.
+    const closed = plan.kind === 'join' && input.stage > Stage.from ? this.#printer.wrap(input) : input;
+    const right = closed.limit ? closed : { ...closed, orderBy: [] };
     const exists = (conditions: readonly Expr[]): string =>
       `EXISTS (${this.#printer.print(this.#filter(right, conditions, visible), [])})`;
 
@@ -372,11 +374,13 @@ export class SqlGenerator {
       // A key that a set lacks must turn NULL on its own, so each becomes a separate column first.
       need(this.#dialect, 'groupingSets', 'grouping sets');
       const texts = pick(rows, keys).map(({ text }) => text);
-      const plain = spelled(rows).every((key, i) => key.reference && texts.indexOf(key.text) === i);
+      const plain = spelled(rows).every(
+        (key, i) => key.reference && !isRecollated(key) && texts.indexOf(key.text) === i,
+      );
       const apart = spelled(rows).map((key) => ({ ...key, volatile: true }));
       if (!plain) select = this.#printer.wrap({ ...rows, scope: merge(rows.scope, scopeOf(keys, apart)) });
     } else if (
-      pick(rows, keys).some(({ constant }) => constant !== undefined) ||
+      pick(rows, keys).some((key) => key.constant !== undefined || isRecollated(key)) ||
       (rows.correlated && isComputed(rows))
     ) {
       select = this.#printer.wrap(rows);
@@ -506,6 +510,9 @@ export class SqlGenerator {
     return this.#derived((alias) => `${defined.name} ${alias}`, columns, defined.columns);
   }
 }
+
+/** PostgreSQL moves a cast beneath COLLATE, and then no longer sees that the operand is a grouping key. */
+const isRecollated = ({ text }: Sql): boolean => / COLLATE "[^"]+"\)$/.test(text);
 
 const readsLeft = ({ left, right }: P.Apply): boolean => [...outerColumns(right)].some((id) => outputIds(left).has(id));
 

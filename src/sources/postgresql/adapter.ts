@@ -26,5 +26,5 @@ export const adapter: Adapter = {
       connect: async (signal) => new Connection(name, new Wire(name, await logIn(details, address, signal)), schemas),
     });
   },
-  planner: (site) => sqlPlanner(postgresqlDialect(serverOf(site))),
+  planner: (site) => sqlPlanner(postgresqlDialect(serverOf(site)), { parallelRequests: 2 }),
 };

@@ -1,0 +1,99 @@
+import { isRepeatable } from '../optimize/key-flow.ts';
+import { FragmentCost, type Reducer } from '../optimize/key-passing.ts';
+import { narrowFragment } from '../optimize/narrow.ts';
+import type { PhysicalPlan } from '../optimize/optimize.ts';
+import { judge, type Planning } from '../optimize/planning.ts';
+import { splitByRange } from '../optimize/range-reads.ts';
+import { narrowed } from '../optimize/simplify.ts';
+import type { Plan, Remote } from '../plan/plan.ts';
+import { BOOL, isInteger } from '../types/sql-type.ts';
+import type { Value } from '../types/value.ts';
+import type { KeySetTrace } from './trace.ts';
+
+/** Text keys can be long, and sources limit the size of a statement. Escaping may double this. */
+const MAX_KEY_BYTES = 2 << 20;
+
+interface Offer {
+  readonly reducer: Reducer;
+  readonly values: readonly Value[];
+  readonly keys: number;
+}
+
+/** What to ask of a source for one fragment. The rows of all `plans` together are the fragment's; there may be none. */
+export interface Parts {
+  readonly plans: readonly Plan[];
+  readonly keySets: readonly KeySetTrace[];
+}
+
+const sizeOf = (values: readonly Value[]): number =>
+  values.reduce<number>(
+    (sum, value) => sum + (typeof value === 'string' || value instanceof Uint8Array ? Buffer.byteLength(value) : 8),
+    0,
+  );
+
+/** Integers of different widths are compared as they are, so keys may need the target's width, or lie beyond it. */
+function inTargetType({ source, target }: Reducer, keys: readonly Value[]): readonly Value[] {
+  if (!isInteger(target.type) || target.type.kind === source.expr.type.kind) return keys;
+  return keys.map((key) => narrowed(key, source.expr.type, target.type)).filter((key) => key !== undefined);
+}
+
+function dealt<T>(items: readonly T[], hands: number): T[][] {
+  const size = Math.ceil(items.length / hands);
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+}
+
+/** Turns one fragment into its requests, once the true key sets are known. */
+export class FragmentParts {
+  /** The most requests that it will send. More than one need a snapshot, which must be asked for at the start. */
+  readonly most: number;
+  readonly #remote: Remote;
+  readonly #planning: Planning;
+  readonly #reducers: readonly Reducer[];
+  readonly #cost: FragmentCost | undefined;
+  readonly #ranges: readonly Plan[] | undefined;
+
+  constructor(remote: Remote, { reducers }: PhysicalPlan, planning: Planning) {
+    this.#remote = remote;
+    this.#planning = planning;
+    this.#reducers = reducers.get(remote.fragment) ?? [];
+    this.#cost = this.#reducers.length > 0 ? new FragmentCost(remote, planning) : undefined;
+    this.#ranges = this.#cost ? undefined : splitByRange(remote, planning);
+    const batches = isRepeatable(remote.plan) ? this.#cost?.mostBatches(this.#reducers) : 1;
+    this.most = this.#ranges?.length ?? batches ?? 1;
+  }
+
+  /** `keysOf` gives a reducer's distinct keys, and may stop just past `most` of them. */
+  async resolve(keysOf: (reducer: Reducer, most: number) => Promise<readonly Value[]>): Promise<Parts> {
+    const cost = this.#cost;
+    if (!cost) return { plans: this.#ranges ?? [this.#remote.plan], keySets: [] };
+    const offers = await Promise.all(
+      this.#reducers.map(async (reducer): Promise<Offer> => {
+        const found = await keysOf(reducer, cost.maxKeys(reducer));
+        return { reducer, values: inTargetType(reducer, found), keys: found.length };
+      }),
+    );
+    const sent = new Set<Offer>();
+    const usable = offers.filter(({ reducer, keys }) => keys <= cost.maxKeys(reducer));
+    let plans = usable.some(({ values }) => values.length === 0) ? [] : [this.#remote.plan];
+    const { chosen, work } = cost.choose(plans.length > 0 ? usable : []);
+    for (const offer of chosen) {
+      // Only the first set is dealt out among requests. Each of those takes the other sets whole.
+      const needed = Math.max(cost.batchesNeeded(offer.keys), Math.ceil(sizeOf(offer.values) / MAX_KEY_BYTES));
+      const allowed = sent.size === 0 && cost.seeks(offer.reducer) ? this.most : 1;
+      if (needed > allowed) continue;
+      const lists = dealt(offer.values, Math.min(allowed, Math.max(needed, cost.parallelBatches(work))));
+      const narrower = plans.flatMap((plan) =>
+        lists.map((values) =>
+          narrowFragment(plan, [{ kind: 'in', arg: offer.reducer.target, values, type: BOOL }], this.#planning),
+        ),
+      );
+      if (narrower.some((plan) => judge(plan, this.#planning).exactness === 'no')) continue;
+      plans = narrower;
+      sent.add(offer);
+    }
+    return {
+      plans,
+      keySets: offers.map((offer) => ({ reducer: offer.reducer, keys: offer.keys, sent: sent.has(offer) })),
+    };
+  }
+}

@@ -1,0 +1,81 @@
+import { call } from '../functions/build.ts';
+import { type Column, type Expr, literal, newColumn } from '../plan/expr.ts';
+import { filter, type Plan, type Remote, type Scan } from '../plan/plan.ts';
+import { mapInputs } from '../plan/traverse.ts';
+import { isInteger } from '../types/sql-type.ts';
+import { sourceWork, transferCost } from './cost.ts';
+import { estimate } from './estimate.ts';
+import { isRepeatable } from './key-flow.ts';
+import { narrowFragment } from './narrow.ts';
+import { isPushable, type Planning } from './planning.ts';
+import { integerQuantiles } from './selectivity.ts';
+
+/** Less work than this, in microseconds, does not repay a further connection. */
+export const WORTH_SPLITTING = 200_000;
+
+/** A table of a fragment whose rows can be dealt out among requests, and the nodes above it. */
+interface Divisible {
+  readonly scan: Scan;
+  readonly path: readonly Plan[];
+}
+
+function divisible(plan: Plan, path: readonly Plan[]): Divisible[] {
+  const within = (...inputs: readonly Plan[]): Divisible[] =>
+    inputs.flatMap((input) => divisible(input, [...path, plan]));
+  switch (plan.kind) {
+    case 'scan':
+      return [{ scan: plan, path }];
+    case 'filter':
+    case 'project':
+      return within(plan.input);
+    case 'aggregate':
+      return plan.groupingSets ? [] : within(plan.input);
+    case 'join':
+      return plan.type === 'inner' ? within(plan.left, plan.right) : plan.type === 'full' ? [] : within(plan.left);
+    default:
+      return [];
+  }
+}
+
+const between = (key: Column, from: Expr | undefined, to: Expr | undefined): Expr[] => [
+  ...(from ? [call('>=', key, from)] : []),
+  ...(to ? [call('<', key, to)] : []),
+];
+
+function ranges(root: Plan, { scan, path }: Divisible, parts: number): Plan[] | undefined {
+  const source = scan.table.columns.find(({ name }) => name === scan.table.primaryKey?.[0]);
+  if (!source || source.nullable || !isInteger(source.type)) return undefined;
+  const read = scan.reads.find((each) => each.source.name === source.name);
+  const key = read?.column ?? newColumn(source.name, source.type);
+  // A group must lie wholly within one range.
+  if (path.some((node) => node.kind === 'aggregate' && !node.keys.some(({ id }) => id === key.id))) return undefined;
+  const keyed = read ? scan : { ...scan, reads: [...scan.reads, { column: key, source }] };
+  const cuts = integerQuantiles(source, parts).map((value) => literal(value, key.type));
+  if (cuts.length === 0) return undefined;
+  return [undefined, ...cuts].map((from, i) => {
+    const replace = (node: Plan): Plan =>
+      node === scan
+        ? filter(keyed, between(key, from, cuts[i]))
+        : path.includes(node)
+          ? mapInputs(node, replace)
+          : node;
+    return replace(root);
+  });
+}
+
+/**
+ * A large fragment as several requests, each for a range of the primary key of its largest table, if that pays. A
+ * table lies roughly in the order of that key, so the requests read different pages. A table that is filtered is left
+ * whole: the source scans it in parallel by itself, or has a better index for it.
+ */
+export function splitByRange({ plan, site, columns }: Remote, planning: Planning): Plan[] | undefined {
+  const costs = planning.costs(site);
+  const mode = planning.pushdown ? planning.switch('enable_parallel_reads') : 'off';
+  const parts = mode === 'force' ? 2 : costs.parallelRequests;
+  if (mode === 'off' || parts < 2) return undefined;
+  if (mode === 'on' && sourceWork(plan, costs) + transferCost(plan, costs, columns) < WORTH_SPLITTING) return undefined;
+  const [largest] = divisible(plan, []).sort((a, b) => estimate(b.scan).rows - estimate(a.scan).rows);
+  if (!largest || !isRepeatable(plan) || (mode === 'on' && largest.path.at(-1)?.kind === 'filter')) return undefined;
+  const split = ranges(plan, largest, parts)?.map((part) => narrowFragment(part, [], planning));
+  return split?.every((part) => isPushable(part, planning)) ? split : undefined;
+}
