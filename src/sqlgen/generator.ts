@@ -6,7 +6,7 @@ import { isPassThrough } from '../plan/plan.ts';
 import { outerColumns, outputIds, outputsOf, standsAlone } from '../plan/properties.ts';
 import { required } from '../types/error.ts';
 import { BOOL } from '../types/sql-type.ts';
-import { clauses, need, orderTerms, sameWindow, writeAggregate } from './aggregate.ts';
+import { anchored, clauses, need, orderTerms, sameWindow, writeAggregate } from './aggregate.ts';
 import { type Dialect, Refusal, refuse, type Sql } from './dialect.ts';
 import { computed, ExpressionWriter, type Scope, sharedCollation } from './expression.ts';
 import { columnName, conjunction, reference, type Select, SelectPrinter, Stage, selectFrom } from './select.ts';
@@ -122,7 +122,7 @@ export class SqlGenerator {
         if (plan.type === 'inner' || plan.type === 'left' || plan.type === 'full') return this.#join(plan, outer);
         return this.#subquery(plan, outer);
       case 'aggregate':
-        return this.#aggregate(plan, outer);
+        return this.#aggregate(anchored(plan), outer);
       case 'window':
         return this.#window(plan, outer);
       case 'sort': {
