@@ -44,3 +44,6 @@ SELECT bit_and(k), bit_or(m) FROM _.item;
 SELECT sum(n), avg(n), min(n), max(x), min(x), sum(span), max(tz), min(clock), max(c), count(DISTINCT n), count(DISTINCT span) FROM _.doc;
 SELECT x, count(*) FROM _.doc GROUP BY x;
 SELECT c, count(DISTINCT j), count(DISTINCT ns), count(DISTINCT u) FROM _.doc GROUP BY c;
+SELECT s, s || '!', length(s) FROM _.tag GROUP BY s HAVING s < 'b' OR count(*) > 1;
+SELECT s || '!', count(*) FROM _.tag GROUP BY ROLLUP (s);
+SELECT lower(s)::varchar(1) FROM _.item GROUP BY lower(s);

@@ -40,3 +40,5 @@ SELECT i.id, p.id FROM _.item i LEFT JOIN _.part p ON p.item_id = i.id ORDER BY 
 SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.s::text = d.c OR i.d = d.n;
 SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.k = ANY (d.ns);
 SELECT d.id, i.id FROM _.doc d JOIN _.item i ON i.s::varchar = d.c;
+-- The padded side becomes constant NULLs, which must keep their types.
+SELECT a.id, reverse(b.s), min(b.s) OVER (), max(b.day) OVER (), max(b.b::int) OVER (), coalesce(b.g + 1, a.g), coalesce(b.d * 2, a.d), min(b.f) OVER () FROM _.item a LEFT JOIN _.item b ON false;

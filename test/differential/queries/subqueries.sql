@@ -47,3 +47,4 @@ SELECT p.id, g FROM _.part p, generate_series(1, p.n) g;
 SELECT id, (SELECT p.id FROM _.part p WHERE p.item_id = i.id) FROM _.item i;
 -- error
 SELECT id FROM _.item WHERE k = (SELECT k FROM _.tag);
+SELECT k FROM _.tag WHERE s < ANY (SELECT s FROM _.tag GROUP BY s);

@@ -2,7 +2,7 @@ import type { Spelled } from '../../../sqlgen/dialect.ts';
 import { daysFromCivil } from '../../../types/calendar.ts';
 import { formatDate, formatTime, formatTimestamp } from '../../../types/datetime-text.ts';
 import { decimalDigits, isFiniteDecimal } from '../../../types/decimal.ts';
-import type { SqlType } from '../../../types/sql-type.ts';
+import { isFloat, isInteger, isString, type SqlType } from '../../../types/sql-type.ts';
 import { formatValue } from '../../../types/text-form.ts';
 import { type Interval, MICROS_PER_DAY, type Value } from '../../../types/value.ts';
 import { quoteText } from '../quoting.ts';
@@ -63,8 +63,19 @@ export function literalText(value: Value, type: SqlType): string | undefined {
   }
 }
 
+/** A bare NULL has no type: `REVERSE(NULL)` is binary, and `NULL + 1` a double that rounds the integers it meets. */
+function typedNull(type: SqlType): string {
+  if (isInteger(type) || type.kind === 'bool') return 'CAST(NULL AS SIGNED)';
+  if (isFloat(type)) return 'NULLIF(0e0, 0e0)';
+  // Unlike a cast, this gives way to the collation of a column that it meets.
+  if (isString(type)) return "NULLIF('', '')";
+  if (type.kind === 'numeric') return 'CAST(NULL AS DECIMAL(1, 0))';
+  if (type.kind === 'date') return 'CAST(NULL AS DATE)';
+  return type.kind.startsWith('timestamp') ? 'CAST(NULL AS DATETIME(6))' : 'NULL';
+}
+
 export function literal(value: Value, type: SqlType, exact: string): Spelled {
-  if (value === null) return type.kind === 'array' ? undefined : 'NULL';
+  if (value === null) return type.kind === 'array' ? undefined : typedNull(type);
   const text = literalText(value, type);
   if (text === undefined) {
     return type.kind === 'interval' ? { text: quoteText(formatValue(value, type)), collation: Mark.interval } : text;
