@@ -1,10 +1,9 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { cachePath } from '../test/servers/cache.ts';
+import { installConda, run } from './install.ts';
 import type { Workload } from './workload.ts';
 
 export interface DatasetColumn {
@@ -25,9 +24,6 @@ export interface Dataset {
   file(table: string, format: 'csv' | 'parquet'): string;
 }
 
-const run = promisify(execFile);
-const sibling = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-
 /** Generates the data unless an earlier run has. */
 export async function openDataset(workload: Workload, scale: number): Promise<Dataset> {
   const folder = cachePath('bench', `${workload.name}-${scale}`);
@@ -36,9 +32,9 @@ export async function openDataset(workload: Workload, scale: number): Promise<Da
   if (!existsSync(manifest)) {
     console.error(`Generating ${workload.name} at scale ${scale} in ${folder}`);
     await mkdir(files, { recursive: true });
-    await run(sibling('../test/servers/install.sh'), ['tpc']);
-    const python = cachePath('tpc', 'bin', 'python');
-    await run(python, [sibling('generate.py'), workload.generator, workload.queries, `${scale}`, files]);
+    const python = join(await installConda('tpc'), 'bin', 'python');
+    const script = fileURLToPath(new URL('generate.py', import.meta.url));
+    await run(python, [script, workload.generator, workload.queries, `${scale}`, files]);
   }
   const { tables, queries }: Pick<Dataset, 'tables' | 'queries'> = JSON.parse(await readFile(manifest, 'utf8'));
   return { workload, scale, folder, tables, queries, file: (table, format) => join(files, `${table}.${format}`) };

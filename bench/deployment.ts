@@ -70,3 +70,26 @@ export async function deploy(dataset: Dataset, servers: Servers, placement: Plac
   }
   return { dataset, placement, postgresql, mariadb, database, parquetFolder };
 }
+
+/** Every shard of every table. */
+export function shardsOf({ dataset, placement }: Deployment): { table: string; store: Store }[] {
+  return Object.keys(dataset.tables).flatMap((table) => placement.shards(table).map(({ store }) => ({ table, store })));
+}
+
+export function storesOf(deployment: Deployment): Store[] {
+  return [...new Set(shardsOf(deployment).map(({ store }) => store))];
+}
+
+/** The query that gives each table. A shard's condition is repeated, so that an engine can skip the shard. */
+export function viewsOf(
+  { dataset, placement }: Deployment,
+  nameOf: (store: Store, table: string) => string,
+): { table: string; query: string }[] {
+  return Object.keys(dataset.tables).map((table) => ({
+    table,
+    query: placement
+      .shards(table)
+      .map(({ store, where }) => `SELECT * FROM ${nameOf(store, table)}${where ? ` WHERE ${where}` : ''}`)
+      .join(' UNION ALL '),
+  }));
+}

@@ -13,6 +13,8 @@ export interface CheckedQuery {
   readonly answer: Answer;
 }
 
+const ORACLE_TIMEOUT = '10min';
+
 /** A query with the answer of a PostgreSQL that holds every table. The answer is kept for later runs. */
 export async function checkedQuery(dataset: Dataset, servers: Servers, number: string): Promise<CheckedQuery> {
   const sql = dataset.queries[number];
@@ -23,6 +25,7 @@ export async function checkedQuery(dataset: Dataset, servers: Servers, number: s
     const { postgresql, database } = await deploy(dataset, servers, oraclePlacement);
     console.error(`Asking the oracle for the answer to query ${number}`);
     const oracle = await postgresClient(postgresql, database);
+    await oracle.query(`SET statement_timeout = '${ORACLE_TIMEOUT}'`);
     const answer = await askOracle(oracle, sql).finally(() => oracle.end());
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, JSON.stringify(answer));

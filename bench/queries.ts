@@ -1,8 +1,9 @@
-import { difference } from '../test/differential/answer.ts';
+import { check, peerTolerance, quotientTolerance, type Tolerance } from './check.ts';
 import type { Deployment } from './deployment.ts';
 import type { Engine, Session } from './engines/engine.ts';
 import type { CheckedQuery } from './oracle.ts';
-import { startTable } from './table.ts';
+import { planningMs } from './planning.ts';
+import { FARVIEW, formatSeconds, type Measurement, type Series } from './results.ts';
 
 export interface RunOptions {
   /** Timed runs of each query, after one that warms up. */
@@ -10,77 +11,63 @@ export interface RunOptions {
   readonly timeoutSeconds: number;
 }
 
-type Measurement = { readonly seconds: number; readonly rowsRead: number | undefined } | { readonly failure: string };
-
-/** The best time of a query. Every run's answer is checked, and a wrong one earns no time. */
-async function measure(session: Session, query: CheckedQuery, options: RunOptions): Promise<Measurement> {
-  let best: Measurement = { failure: 'not run' };
-  for (let run = 0; run <= options.runs; run++) {
-    try {
-      const start = performance.now();
-      const { rows, rowsRead } = await session.run(query.sql, AbortSignal.timeout(options.timeoutSeconds * 1000));
-      const seconds = (performance.now() - start) / 1000;
-      const wrong = difference(query.answer, rows);
-      if (wrong !== undefined) return { failure: `wrong answer: ${wrong}` };
-      if (run === 1 || 'failure' in best || seconds < best.seconds) best = { seconds, rowsRead };
-    } catch (error) {
-      return { failure: String(error) };
-    }
+async function runOnce(
+  session: Session,
+  query: CheckedQuery,
+  tolerance: Tolerance,
+  timeoutSeconds: number,
+): Promise<Measurement> {
+  const signal = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
+  const start = performance.now();
+  try {
+    const { rows, rowsRead } = await session.run(query.sql, signal);
+    const seconds = (performance.now() - start) / 1000;
+    const problem = check(query.answer, rows, tolerance);
+    return { outcome: problem === undefined ? 'right' : 'wrong', seconds, rowsRead, problem };
+  } catch (error) {
+    if (signal.aborted) return { outcome: 'timeout', seconds: timeoutSeconds, problem: 'ran out of time' };
+    return { outcome: 'error', problem: error instanceof Error ? error.message : String(error) };
   }
-  return best;
 }
 
-function cells(measurement: Measurement): string[] {
-  if ('failure' in measurement) return ['failed', ''];
-  return [measurement.seconds.toFixed(3), measurement.rowsRead?.toLocaleString('en') ?? ''];
+/** The best of several runs. Every answer is checked, and one wrong answer marks the query. */
+async function best(runs: number, run: () => Promise<Measurement>): Promise<Measurement> {
+  const all: Measurement[] = [];
+  while (all.length <= runs) {
+    const measurement = await run();
+    if (measurement.outcome === 'error') return measurement;
+    all.push(measurement);
+    if (measurement.outcome === 'timeout') break;
+  }
+  const fastest = all.reduce((a, b) => (Number(b.seconds) < Number(a.seconds) ? b : a));
+  const wrong = all.find(({ outcome }) => outcome === 'wrong');
+  return wrong ? { ...fastest, outcome: 'wrong', seconds: Number(fastest.seconds), problem: wrong.problem } : fastest;
 }
 
-/** The sum and the geometric mean, which mean nothing once a query has failed. */
-function totals(measurements: readonly Measurement[]): { sum: Measurement; mean: Measurement } {
-  const timed = measurements.flatMap((each) => ('failure' in each ? [] : [each]));
-  if (timed.length < measurements.length) return { sum: { failure: 'incomplete' }, mean: { failure: 'incomplete' } };
-  const add = (values: number[]): number => values.reduce((a, b) => a + b, 0);
-  const counts = timed.flatMap((each) => each.rowsRead ?? []);
-  return {
-    sum: { seconds: add(timed.map((each) => each.seconds)), rowsRead: counts.length > 0 ? add(counts) : undefined },
-    mean: { seconds: Math.exp(add(timed.map((each) => Math.log(each.seconds))) / timed.length), rowsRead: undefined },
-  };
-}
-
-/** Prints a Markdown table, a row at a time. Says whether every answer was right. */
+/** Starts an engine, measures the queries and stops it, so that no two engines ever run at once. */
 export async function runQueries(
   deployment: Deployment,
-  engines: readonly Engine[],
+  engine: Engine,
   queries: readonly CheckedQuery[],
-  options: RunOptions,
-): Promise<boolean> {
-  const { dataset, placement } = deployment;
-  const runs = options.runs === 0 ? 'one cold run' : `best of ${options.runs} warm`;
-  const title = `${dataset.workload.name} at scale ${dataset.scale}, placement "${placement.name}", ${runs}`;
-  const printRow = startTable(title, ['query', ...engines.flatMap((engine) => [`${engine.name}, s`, 'rows read'])], 14);
-
-  const columns: { name: string; session: Session; measurements: Measurement[] }[] = [];
-  const failures: string[] = [];
+  { runs, timeoutSeconds }: RunOptions,
+): Promise<Omit<Series, 'setting'>> {
+  console.error(`Starting ${engine.name}`);
+  const session = await engine.start(deployment, timeoutSeconds);
+  const isFarview = engine.name === FARVIEW;
+  const tolerance = isFarview ? quotientTolerance : peerTolerance;
+  const measurements: Record<string, Measurement> = {};
   try {
-    for (const engine of engines) {
-      columns.push({ name: engine.name, session: await engine.start(deployment), measurements: [] });
-    }
     for (const query of queries) {
-      const row = [query.number];
-      for (const { name, session, measurements } of columns) {
-        const measurement = await measure(session, query, options);
-        if ('failure' in measurement) failures.push(`${name}, query ${query.number}: ${measurement.failure}`);
-        measurements.push(measurement);
-        row.push(...cells(measurement));
+      let measurement = await best(runs, () => runOnce(session, query, tolerance, timeoutSeconds));
+      if (isFarview && measurement.outcome === 'right' && runs > 0) {
+        measurement = { ...measurement, planningMs: await planningMs(session, query.sql) };
       }
-      printRow(row);
+      measurements[query.number] = measurement;
+      const time = measurement.seconds === undefined ? '' : `${formatSeconds(measurement.seconds)} s, `;
+      console.error(`${engine.name}, query ${query.number}: ${time}${measurement.problem ?? 'right'}`);
     }
   } finally {
-    await Promise.all(columns.map(({ session }) => session.close()));
+    await session.close();
   }
-
-  printRow(['sum', ...columns.flatMap(({ measurements }) => cells(totals(measurements).sum))]);
-  printRow(['geometric mean', ...columns.flatMap(({ measurements }) => cells(totals(measurements).mean))]);
-  for (const failure of failures) console.error(`\n${failure}`);
-  return failures.length === 0;
+  return { engine: engine.name, version: session.version, runs, queries: measurements };
 }

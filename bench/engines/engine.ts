@@ -9,6 +9,7 @@ export interface Result {
 }
 
 export interface Session {
+  readonly version: string;
   /** Runs a query in which the workload's tables have their bare names. */
   run(sql: string, signal: AbortSignal): Promise<Result>;
   close(): Promise<void>;
@@ -17,5 +18,6 @@ export interface Session {
 /** Farview, or something to compare it with. */
 export interface Engine {
   readonly name: string;
-  start(deployment: Deployment): Promise<Session>;
+  /** `timeoutSeconds` is when the signal of each run will fire, for an engine that has a limit of its own instead. */
+  start(deployment: Deployment, timeoutSeconds: number): Promise<Session>;
 }

@@ -1,14 +1,15 @@
+import { readFile } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import { open } from '../../src/index.ts';
 import { databaseUrl, type TextRow } from '../../test/servers/client.ts';
-import type { Deployment } from '../deployment.ts';
+import { type Deployment, storesOf, viewsOf } from '../deployment.ts';
 import { quote } from '../load.ts';
 import type { Store } from '../workload.ts';
 import type { Engine } from './engine.ts';
 
 /** The statements that give a fresh Farview every table of a deployment, under its bare name. */
 export function setupScript(deployment: Deployment): string {
-  const { dataset, placement, database, parquetFolder } = deployment;
+  const { placement, database, parquetFolder } = deployment;
   const login = (kind: 'postgresql' | 'mariadb'): string => {
     const server = deployment[kind];
     return `${quote(databaseUrl(kind, server, database))} USER ${quote(server.user)} IDENTIFIED BY ${quote(server.password)}`;
@@ -19,8 +20,7 @@ export function setupScript(deployment: Deployment): string {
     parquet: { to: quote(pathToFileURL(parquetFolder).href), adapter: 'files', properties: '' },
   };
 
-  const tables = Object.keys(dataset.tables);
-  const stores = [...new Set(tables.flatMap((table) => placement.shards(table).map((shard) => shard.store)))];
+  const stores = storesOf(deployment);
   const schemas = stores.flatMap((store) => {
     const { to, adapter, properties } = sources[store];
     return [
@@ -28,12 +28,9 @@ export function setupScript(deployment: Deployment): string {
       `CREATE VIRTUAL SCHEMA ${store} USING ${adapter} WITH CONNECTION_NAME='${store}'${properties}`,
     ];
   });
-  const unions = tables.flatMap((table) => {
-    const branches = placement
-      .shards(table)
-      .map(({ store, where = 'true' }) => `SELECT * FROM ${store}.${table} WHERE ${where}`);
-    return branches.length > 1 ? [`CREATE VIEW unions.${table} AS ${branches.join(' UNION ALL ')}`] : [];
-  });
+  const unions = viewsOf(deployment, (store, table) => `${store}.${table}`)
+    .filter(({ table }) => placement.shards(table).length > 1)
+    .map(({ table, query }) => `CREATE VIEW unions.${table} AS ${query}`);
   return [...schemas, 'CREATE SCHEMA unions', ...unions, `SET search_path = unions, ${stores.join(', ')}`]
     .map((statement) => `${statement};\n`)
     .join('');
@@ -48,6 +45,7 @@ export function farview(settings: readonly string[]): Engine {
       await db.query(setupScript(deployment));
       for (const setting of settings) await db.query(`SET ${setting}`);
       return {
+        version: JSON.parse(await readFile(new URL('../../package.json', import.meta.url), 'utf8')).version,
         async run(sql, signal) {
           let rowsRead = 0;
           const { rows } = await db.query<TextRow>(sql, [], {

@@ -1,4 +1,4 @@
-import { connect } from '../../test/servers/client.ts';
+import { AS_TEXT, postgresClient, type TextRow } from '../../test/servers/client.ts';
 import { deploy } from '../deployment.ts';
 import { oraclePlacement } from '../workload.ts';
 import type { Engine } from './engine.ts';
@@ -6,9 +6,16 @@ import type { Engine } from './engine.ts';
 /** One PostgreSQL that holds every table, whatever the placement: what the queries cost without federation. */
 export const postgresql: Engine = {
   name: 'postgresql',
-  async start(deployment) {
+  async start(deployment, timeoutSeconds) {
     const { database } = await deploy(deployment.dataset, deployment, oraclePlacement);
-    const client = await connect('postgresql', deployment.postgresql, database);
-    return { run: async (sql) => ({ rows: await client.text(sql) }), close: client.close };
+    const client = await postgresClient(deployment.postgresql, database);
+    const text = async (sql: string): Promise<TextRow[]> =>
+      (await client.query<TextRow>({ text: sql, ...AS_TEXT })).rows;
+    await text(`SET statement_timeout = ${Math.ceil(timeoutSeconds * 1000)}`);
+    return {
+      version: `${(await text('SHOW server_version'))[0]?.[0]?.split(' ')[0]}`,
+      run: async (sql) => ({ rows: await text(sql) }),
+      close: () => client.end(),
+    };
   },
 };

@@ -2,12 +2,14 @@
 # Installs from conda-forge what Debian does not ship, into the folder that cache.ts names.
 #   install.sh mysql   MySQL, for the tests
 #   install.sh tpc     the TPC data generators and query texts, for the benchmarks
+#   install.sh trino   Trino, which the benchmarks compare with
 set -eu
 
 case "${1:-}" in
   mysql) package=mysql-server=9.6 program=mysqld ;;
   tpc) package=python-duckdb=0.10.2 program=python ;;
-  *) echo "usage: $0 mysql|tpc" >&2; exit 2 ;;
+  trino) package=trino-server=434 program=trino-server ;;
+  *) echo "usage: $0 mysql|tpc|trino" >&2; exit 2 ;;
 esac
 
 if [ "$(id -u)" = 0 ]; then cache=/var/cache/farview; else cache=$HOME/.cache/farview; fi
