@@ -9,7 +9,7 @@ import { quoteIdentifier, quoteString } from '../sqlgen/spelling.ts';
 import { required } from '../types/error.ts';
 import { arrayOf, type SqlType, TEXT, typeName } from '../types/sql-type.ts';
 import type { QueryContext } from './context.ts';
-import { prepareRun, rowsOf } from './query.ts';
+import { Query } from './query.ts';
 import { requestFor } from './request.ts';
 import type { Run } from './run.ts';
 
@@ -97,6 +97,21 @@ async function report(node: Plan, run: Run, options: ExplainOptions): Promise<No
   };
 }
 
+/** Before it runs, a movement is shown above the plan that takes over if the small inputs turn out to be large. */
+async function reportStages({ direct, runs }: Query, options: ExplainOptions): Promise<NodeReport> {
+  const stages = await Promise.all(
+    (options.analyze ? runs : [direct]).map((run) => report(run.plan.plan, run, options)),
+  );
+  const { movement } = direct.plan;
+  if (!movement) return required(stages[0]);
+  const to = movement.site.connection;
+  const planned = `the other inputs go to ${to}, which joins and groups; past ${movement.maxRows} rows, the plan below runs`;
+  const actual = runs.includes(direct)
+    ? `given up: too many rows for ${to}`
+    : `the rows of the first plan went to ${to}`;
+  return { 'Node Type': 'Data Movement', Detail: options.analyze ? actual : planned, Plans: stages };
+}
+
 const OUTCOMES: Readonly<Record<string, string>> = {
   'not run': 'never sent',
   shared: 'answered by an equal request',
@@ -141,15 +156,15 @@ function lines(node: NodeReport, indent: string, verbose: boolean): string[] {
 export async function explainQuery(query: Relation, context: QueryContext, options: ExplainOptions): Promise<string[]> {
   const began = performance.now();
   const alternatives: (() => string)[] = [];
-  const run = await prepareRun(query, context, (describe) => options.costs && alternatives.push(describe));
-  const planned = performance.now();
+  const planned = await Query.plan(query, context, (describe) => options.costs && alternatives.push(describe));
+  const ready = performance.now();
   let rows = 0;
-  if (options.analyze) for await (const { length } of rowsOf(run)) rows += length;
+  if (options.analyze) for await (const { length } of planned.rows()) rows += length;
   const totals = options.analyze && {
-    'Planning Time': millis(planned - began),
-    'Execution Time': millis(performance.now() - planned),
+    'Planning Time': millis(ready - began),
+    'Execution Time': millis(performance.now() - ready),
   };
-  const root = await report(run.plan.plan, run, options);
+  const root = await reportStages(planned, options);
   const rejected = [...new Set(alternatives.map((describe) => describe()))];
   if (options.format === 'json')
     return [
@@ -179,7 +194,7 @@ const importType = (type: SqlType): SqlType =>
 
 /** The requests that a query would send, without the key sets that might narrow them. */
 export async function pushdownRequests(query: Relation, context: QueryContext): Promise<PushdownRequest[]> {
-  const { plan, planning } = await prepareRun(query, context);
+  const { plan, planning } = (await Query.plan(query, context)).direct;
   return Promise.all(
     remotesOf(plan.plan).map(async (remote) => {
       const { site } = remote;

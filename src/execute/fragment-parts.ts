@@ -10,8 +10,8 @@ import { BOOL, isInteger } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
 import type { KeySetTrace } from './trace.ts';
 
-/** Text keys can be long, and sources limit the size of a statement. Escaping may double this. */
-const MAX_KEY_BYTES = 2 << 20;
+/** Sources limit the size of a statement, and so of the keys or rows in it. Escaping may double this. */
+export const MAX_SENT_BYTES = 4 << 20;
 
 interface Offer {
   readonly reducer: Reducer;
@@ -78,7 +78,7 @@ export class FragmentParts {
     const { chosen, work } = cost.choose(plans.length > 0 ? usable : []);
     for (const offer of chosen) {
       // Only the first set is dealt out among requests. Each of those takes the other sets whole.
-      const needed = Math.max(cost.batchesNeeded(offer.keys), Math.ceil(sizeOf(offer.values) / MAX_KEY_BYTES));
+      const needed = Math.max(cost.batchesNeeded(offer.keys), Math.ceil(sizeOf(offer.values) / MAX_SENT_BYTES));
       const allowed = sent.size === 0 && cost.seeks(offer.reducer) ? this.most : 1;
       if (needed > allowed) continue;
       const lists = dealt(offer.values, Math.min(allowed, Math.max(needed, cost.parallelBatches(work))));

@@ -1,23 +1,16 @@
 import { optimize } from '../optimize/optimize.ts';
 import type { Planning } from '../optimize/planning.ts';
 import type { Relation } from '../plan/plan.ts';
-import type { Batch } from '../types/batch.ts';
+import { type Batch, batchBytes, batchRows } from '../types/batch.ts';
+import type { Value } from '../types/value.ts';
 import type { QueryContext } from './context.ts';
+import { MAX_SENT_BYTES } from './fragment-parts.ts';
+import type { Progress } from './outcome.ts';
 import { planningFor } from './planning.ts';
 import { Run } from './run.ts';
 import { Streamer } from './stream.ts';
 
-/** Plans a query. No source is contacted until its rows are asked for. */
-export async function prepareRun(
-  query: Relation,
-  context: QueryContext,
-  rejected: Planning['rejected'] = () => {},
-): Promise<Run> {
-  const planning = await planningFor(query.plan, context, rejected);
-  return new Run(optimize(query, planning), planning, context);
-}
-
-export async function* rowsOf(run: Run): AsyncGenerator<Batch> {
+async function* rowsOf(run: Run): AsyncGenerator<Batch> {
   try {
     await run.start();
     yield* new Streamer(run).rows(run.plan);
@@ -28,7 +21,74 @@ export async function* rowsOf(run: Run): AsyncGenerator<Batch> {
   }
 }
 
+/** All of a run's rows, or nothing if they are too many to send to a source. */
+async function collect(run: Run, maxRows: number): Promise<Value[][] | undefined> {
+  const rows: Value[][] = [];
+  let bytes = 0;
+  for await (const batch of rowsOf(run)) {
+    bytes += batchBytes(batch);
+    if (rows.push(...batchRows(batch)) > maxRows || bytes > MAX_SENT_BYTES) return undefined;
+  }
+  return rows;
+}
+
+/** A planned query. It is one run, or two where it first fetches rows to move to a source. */
+export class Query {
+  /** The plan that moves nothing. */
+  readonly direct: Run;
+  /** The stages that have begun. */
+  readonly runs: Run[] = [];
+  readonly #context: QueryContext;
+
+  private constructor(query: Relation, planning: Planning, context: QueryContext) {
+    this.#context = context;
+    this.direct = this.#plan(query, planning);
+  }
+
+  /** No source is contacted until the rows are asked for. */
+  static async plan(query: Relation, context: QueryContext, rejected: Planning['rejected'] = () => {}): Promise<Query> {
+    return new Query(query, await planningFor(query.plan, context, rejected), context);
+  }
+
+  async *rows(): AsyncGenerator<Batch> {
+    const { plan, planning } = this.direct;
+    let last = this.direct;
+    if (plan.movement) {
+      const settled: Planning = {
+        ...planning,
+        rejected: () => {},
+        switch: (name) => (name === 'enable_data_movement' ? 'off' : planning.switch(name)),
+      };
+      const moved = await collect(this.#begin(this.#plan(plan.movement.inputs, settled)), plan.movement.maxRows);
+      if (moved) last = this.#plan(plan.movement.withRows(moved), settled);
+    }
+    yield* rowsOf(this.#begin(last));
+  }
+
+  #plan(query: Relation, planning: Planning): Run {
+    return new Run(optimize(query, planning), planning, this.#context, () =>
+      this.#context.onProgress?.(this.#progress()),
+    );
+  }
+
+  #begin(run: Run): Run {
+    this.runs.push(run);
+    return run;
+  }
+
+  #progress(): Progress {
+    const traces = this.runs.flatMap((run) => [...run.traces.values()]);
+    return {
+      rowsRead: traces.reduce((sum, { rows }) => sum + rows, 0),
+      bytesRead: traces.reduce((sum, { bytes }) => sum + bytes, 0),
+      requestsDone: traces.filter(({ how, ended }) => how !== 'not run' && (how !== 'read' || ended !== undefined))
+        .length,
+      requests: traces.length,
+    };
+  }
+}
+
 /** The query's rows, read from the sources no faster than they are taken. Stopping early stops the sources. */
 export async function* runQuery(query: Relation, context: QueryContext): AsyncGenerator<Batch> {
-  yield* rowsOf(await prepareRun(query, context));
+  yield* (await Query.plan(query, context)).rows();
 }

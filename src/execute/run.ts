@@ -32,6 +32,7 @@ export class Run {
   /** Aborts when the statement is cancelled, when any part fails, and when the run ends. */
   readonly signal: AbortSignal;
   readonly #context: QueryContext;
+  readonly #report: () => void;
   readonly #stop = new AbortController();
   readonly #sessions = new SourceSessions();
   readonly #relations = new Map<number, Promise<RemoteRelation>>();
@@ -44,7 +45,8 @@ export class Run {
   readonly #began = performance.now();
   readonly #cancel = (): void => this.#stop.abort(this.#context.signal.reason);
 
-  constructor(plan: PhysicalPlan, planning: Planning, context: QueryContext) {
+  constructor(plan: PhysicalPlan, planning: Planning, context: QueryContext, onChange: () => void) {
+    this.#report = onChange;
     this.plan = plan;
     this.planning = planning;
     this.#context = context;
@@ -145,9 +147,12 @@ export class Run {
       const types = requestedColumns(remote).map(({ type }) => type);
       const requests = await this.#requests(remote);
       const session = this.#sessions.of(remote);
-      if (requests[0] && requests.length === 1 && session.inline && !requests[0].passThrough) {
+      const [only] = requests.length === 1 ? requests : [];
+      const inline = session.inline?.bind(session);
+      if (only && inline && !only.passThrough) {
         trace.how = 'in place';
-        return inlineRelation(await session.inline(requests[0], this.signal), types);
+        this.#inPlaceChecks.push(() => inline(only, this.signal));
+        return inlineRelation(await inline(only, this.signal), types);
       }
       const key = JSON.stringify([remote.site.id, trace.statements, types]);
       if (requests.length > 0 && this.#byRequest.has(key)) trace.how = 'shared';
@@ -227,19 +232,6 @@ export class Run {
 
   #trace({ fragment }: Remote): FragmentTrace {
     return required(this.traces.get(fragment));
-  }
-
-  #report(): void {
-    const { onProgress } = this.#context;
-    if (!onProgress) return;
-    const traces = [...this.traces.values()];
-    onProgress({
-      rowsRead: traces.reduce((sum, { rows }) => sum + rows, 0),
-      bytesRead: traces.reduce((sum, { bytes }) => sum + bytes, 0),
-      requestsDone: traces.filter(({ how, ended }) => how !== 'not run' && (how !== 'read' || ended !== undefined))
-        .length,
-      requests: traces.length,
-    });
   }
 }
 

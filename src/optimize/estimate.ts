@@ -192,8 +192,11 @@ export const estimate: (plan: Plan) => Estimate = derived((plan) => {
       return estimate(plan.body);
     case 'values':
       return withGuesses(plan, Math.max(1, plan.rows.length));
-    case 'tableFunction':
-      return withGuesses(plan, plan.name === 'unnest' ? 10 : 1000);
+    case 'tableFunction': {
+      const [first] = plan.args;
+      const known = first?.kind === 'literal' && Array.isArray(first.value) ? Math.max(1, first.value.length) : 10;
+      return withGuesses(plan, plan.name === 'unnest' ? known : 1000);
+    }
     default:
       return withGuesses(plan, 1000);
   }

@@ -63,7 +63,8 @@ function origins(plan: Plan, expr: Expr): KeySource[] {
         : [];
     case 'project': {
       const defined = substitute(expr, definitionsOf(plan));
-      return isVolatile(defined) || mayFail(defined) ? [] : [{ plan: plan.input, expr: defined }];
+      const usable = readsOnly(defined, outputIds(plan.input)) && !isVolatile(defined) && !mayFail(defined);
+      return usable ? [{ plan: plan.input, expr: defined }] : [];
     }
     case 'join':
     case 'apply':
@@ -72,7 +73,7 @@ function origins(plan: Plan, expr: Expr): KeySource[] {
         if (
           !readsOnly(expr, outputIds(side)) ||
           (padded && !isNullWhenNull(expr, outputIds(side))) ||
-          (i === 1 && plan.kind === 'apply')
+          (i === 1 && (plan.kind === 'apply' || plan.type === 'anti'))
         )
           return [];
         const other = i === 0 ? plan.right : plan.left;

@@ -4,6 +4,7 @@ import { columnsOf, type Expr } from '../plan/expr.ts';
 import { fingerprint } from '../plan/expr-properties.ts';
 import type { Plan, Remote } from '../plan/plan.ts';
 import { derived } from '../plan/properties.ts';
+import type { Site } from '../plan/table.ts';
 import { nodesOf } from '../plan/traverse.ts';
 import { isIndexed, sourceWork, transferCost } from './cost.ts';
 import { estimate, estimateExpr, surviving } from './estimate.ts';
@@ -82,7 +83,7 @@ export class FragmentCost {
   /** Picks the key sets that pay, the most selective first. */
   choose<T extends { readonly reducer: Reducer; readonly keys: number }>(
     offers: readonly T[],
-  ): { chosen: T[]; cost: number; work: number } {
+  ): { chosen: T[]; cost: number; work: number; share: number } {
     const { seekRow, scanRow, key, roundTrip } = this.#costs;
     const shareOf = ({ reducer, keys }: T): number => Math.min(1, keys / reducer.domain);
     let state = { work: this.#work, share: 1, overhead: roundTrip };
@@ -103,7 +104,7 @@ export class FragmentCost {
       state = next;
       chosen.push(offer);
     }
-    return { chosen, cost: total(state), work: state.work };
+    return { chosen, cost: total(state), work: state.work, share: state.share };
   }
 }
 
@@ -115,10 +116,11 @@ interface Schedule {
 }
 
 /** With `EXPORT_KEYS='false'`, no value of a schema reaches another source. */
+export const mayExport = (from: Site, to: Site): boolean =>
+  from.properties.EXPORT_KEYS?.toLowerCase() !== 'false' || from.connection === to.connection;
+
 const mayTravel = ({ plan }: KeySource, to: Remote): boolean =>
-  remotesOf(plan).every(
-    ({ site }) => site.properties.EXPORT_KEYS?.toLowerCase() !== 'false' || site.connection === to.site.connection,
-  );
+  remotesOf(plan).every(({ site }) => mayExport(site, to.site));
 
 /** The narrowest key set that each flow can offer once the scheduled fragments have arrived. One for each target. */
 function offersFor(flows: readonly KeyFlow[], { placed }: Schedule): { reducer: Reducer; keys: number }[] {

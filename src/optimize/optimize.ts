@@ -1,12 +1,13 @@
 import type { Plan, Relation } from '../plan/plan.ts';
 import { transformPlan } from '../plan/traverse.ts';
+import { type Movement, planMovement } from './data-movement.ts';
 import { deriveFilters } from './derive-filters.ts';
 import { projectEarly } from './early-projection.ts';
 import { groupJoins } from './join-groups.ts';
 import { passKeys, type Reducer } from './key-passing.ts';
 import { aggregateEarly } from './partial-aggregation.ts';
 import { place } from './placement.ts';
-import type { Planning } from './planning.ts';
+import { type Planning, sitesOf } from './planning.ts';
 import { pruneColumns } from './prune.ts';
 import { type Rule, rewriter } from './rule.ts';
 import { APPLY_RULES, decorrelateAggregate } from './rules/apply.ts';
@@ -22,6 +23,8 @@ import type { Switch } from './switches.ts';
 /** A local plan whose `remote` leaves are the fragments, and the reducers of each fragment by its number. */
 export interface PhysicalPlan extends Relation {
   readonly reducers: ReadonlyMap<number, readonly Reducer[]>;
+  /** A cheaper way to the same rows, to be tried first. */
+  readonly movement: Movement | undefined;
 }
 
 const NORMAL_FORM: readonly Rule[] = [
@@ -55,10 +58,18 @@ export function optimize(query: Relation, planning: Planning): PhysicalPlan {
   const prune = (plan: Plan): Plan => tidy(pruneColumns({ plan, columns }).plan);
   let { plan } = normalize(query, planning);
   if (on('enable_join_grouping')) plan = groupJoins(plan, planning);
+  const grouped = plan;
   if (on('enable_partial_aggregation')) plan = aggregateEarly(tidy(plan), planning);
   if (on('enable_early_projection')) plan = projectEarly(prune(plan), planning);
   plan = transformPlan(prune(place(prune(plan), planning)), (node) =>
     node.kind === 'remote' ? { ...node, plan: pruneColumns(node).plan } : node,
   );
-  return { plan, columns, reducers: on('enable_key_passing') ? passKeys(plan, planning) : new Map() };
+  const reducers = on('enable_key_passing') ? passKeys(plan, planning) : new Map();
+  const spans = on('enable_data_movement') && sitesOf(grouped).size > 1;
+  return {
+    plan,
+    columns,
+    reducers,
+    movement: spans ? planMovement({ plan: prune(grouped), columns }, plan, reducers, planning) : undefined,
+  };
 }

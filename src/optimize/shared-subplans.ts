@@ -21,7 +21,10 @@ function particulars(node: Plan, name: (expr: Expr) => string): unknown {
     case 'aggregate':
       return node.groupingSets || node.calls.some(({ orderBy }) => orderBy.length > 0)
         ? undefined
-        : [node.keys.map(name), node.calls.map(({ fn, args, distinct }) => [fn.name, args.length, distinct])];
+        : [
+            node.keys.map(name),
+            node.calls.map(({ fn, args, distinct, filter }) => [fn.name, args.length, distinct, !filter]),
+          ];
     default:
       return undefined;
   }

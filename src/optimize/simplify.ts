@@ -47,6 +47,9 @@ export function narrowed(value: Value, from: SqlType, to: SqlType): Value | unde
 function simplifyComparison(expr: Call, swapped: string): Expr {
   const [left, right] = [required(expr.args[0]), required(expr.args[1])];
   if (left.kind === 'literal') return call(swapped, right, left);
+  // A constant that took the place of a column may be an integer of another width.
+  if (right.kind === 'literal' && isInteger(left.type) && left.type.kind !== right.type.kind)
+    return call(expr.fn.name, left, right);
   if (left.kind !== 'cast' || right.kind !== 'literal' || !widens(left)) return expr;
   const value = narrowed(right.value, right.type, left.arg.type);
   return value === undefined ? expr : call(expr.fn.name, left.arg, literal(value, left.arg.type));

@@ -1,7 +1,7 @@
-import { type Expr, literal, readsOnly, substitute } from '../../plan/expr.ts';
+import { type Expr, literal, readsOnly, substitute, updated } from '../../plan/expr.ts';
 import { isVolatile } from '../../plan/expr-properties.ts';
 import type { Limit, Plan, SortKey } from '../../plan/plan.ts';
-import { outputIds } from '../../plan/properties.ts';
+import { emitsRight, outputIds } from '../../plan/properties.ts';
 import { exprsOf, mapInputs } from '../../plan/traverse.ts';
 import { FarviewError, required, SqlState } from '../../types/error.ts';
 import { INT8 } from '../../types/sql-type.ts';
@@ -45,8 +45,11 @@ export const pushOrderIntoProject: Rule = {
 /** A plan without the order that it was given for no purpose. */
 function unsorted(plan: Plan): Plan {
   if (plan.kind === 'sort') return plan.input;
-  return plan.kind === 'project' ? mapInputs(plan, unsorted) : plan;
+  return plan.kind === 'project' || filtersLeft(plan) ? mapInputs(plan, unsorted) : plan;
 }
+
+/** A semi or anti join is a filter, and so keeps the order of its left side. */
+const filtersLeft = (plan: Plan): boolean => plan.kind === 'join' && !emitsRight(plan);
 
 function ignoresInputOrder(node: Plan): boolean {
   if (node.kind === 'aggregate') return node.calls.every(({ fn, orderBy }) => !fn.ordered || orderBy.length > 0);
@@ -56,7 +59,11 @@ function ignoresInputOrder(node: Plan): boolean {
 export const eliminateSort: Rule = {
   name: 'EliminateSort',
   rewrite(node) {
-    const rewritten = ignoresInputOrder(node) ? mapInputs(node, unsorted) : node;
+    if (!ignoresInputOrder(node)) return undefined;
+    const rewritten =
+      node.kind === 'join' && filtersLeft(node)
+        ? updated(node, { right: unsorted(node.right) })
+        : mapInputs(node, unsorted);
     return rewritten === node ? undefined : rewritten;
   },
 };

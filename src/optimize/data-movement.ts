@@ -1,0 +1,151 @@
+import { type Column, type ColumnId, columnsOf, literal, newColumn } from '../plan/expr.ts';
+import { type Plan, project, type Relation } from '../plan/plan.ts';
+import { hasVolatile, outputsOf, standsAlone } from '../plan/properties.ts';
+import type { Site } from '../plan/table.ts';
+import { exprsOf, inputsOf, mapInputs, nodesOf, somePlan } from '../plan/traverse.ts';
+import { arrayOf, decimalShape, INT4 } from '../types/sql-type.ts';
+import type { Value } from '../types/value.ts';
+import { transferCost } from './cost.ts';
+import { estimate } from './estimate.ts';
+import { FragmentCost, mayExport, type Reducer, remotesOf } from './key-passing.ts';
+import { isPushable, type Planning, sitesOf } from './planning.ts';
+
+/** The plan with moved inputs must be estimated this much cheaper, since the source has no statistics on them. */
+const WORTHWHILE_SHARE = 0.7;
+
+/**
+ * A plan in two stages: fetch the small inputs of an aggregate over joins, then send them inside the request to the
+ * source of the large one, which returns only the groups. Nothing is written at the source, so nothing is left behind.
+ */
+export interface Movement {
+  readonly site: Site;
+  /** The first stage: the rows of all small inputs, each marked in its first column with the number of its input. */
+  readonly inputs: Relation;
+  /** With more rows than this, the movement is given up. */
+  readonly maxRows: number;
+  /** The second stage: the query, with these rows of the first in the place of the small inputs. */
+  withRows(rows: readonly (readonly Value[])[]): Relation;
+}
+
+const isAt = (plan: Plan, site: Site): boolean =>
+  [...sitesOf(plan).values()].some((each) => each?.connection === site.connection);
+
+/** The largest subtrees that read nothing of the site. */
+function foreignParts(plan: Plan, site: Site): Plan[] {
+  if (isAt(plan, site)) return inputsOf(plan).flatMap((input) => foreignParts(input, site));
+  return sitesOf(plan).size > 0 ? [plan] : [];
+}
+
+const travels = ({ type }: Column): boolean =>
+  type.kind !== 'array' && (type.kind !== 'numeric' || decimalShape(type) !== undefined);
+
+/** Rows as one constant array for each column, which is far cheaper to plan and to parse than a VALUES list. */
+const constantRows = (columns: readonly Column[], valuesOf: (column: Column) => Value[]): Plan => ({
+  kind: 'tableFunction',
+  name: 'unnest',
+  args: columns.map((column) => literal(valuesOf(column), arrayOf(column.type))),
+  columns,
+  ordinality: undefined,
+});
+
+/** The columns of a part that the rest of the plan reads. */
+function readAbove(part: Plan, root: Plan): readonly Column[] {
+  const inside = new Set(nodesOf(part));
+  const read = new Set<ColumnId>();
+  for (const node of nodesOf(root).filter((each) => !inside.has(each))) {
+    const passed =
+      node.kind === 'aggregate'
+        ? node.keys
+        : node.kind === 'setOperation'
+          ? node.branches.flatMap(({ columns }) => columns)
+          : [];
+    for (const expr of [...exprsOf(node), ...passed]) columnsOf(expr, read);
+  }
+  return outputsOf(part).filter(({ id }) => read.has(id));
+}
+
+function movementOf(
+  query: Relation,
+  parts: ReadonlyMap<Plan, readonly Column[]>,
+  site: Site,
+  maxRows: number,
+): Movement {
+  const carried = [...parts.values()].flat();
+  const branches = [...parts].map(([part, own], i): Relation => {
+    const exprs = [
+      literal(i, INT4),
+      ...carried.map((column) => (own.includes(column) ? column : literal(null, column.type))),
+    ];
+    const assignments = exprs.map((expr) => ({ column: newColumn('moved', expr.type), expr }));
+    return { plan: project(part, assignments), columns: assignments.map(({ column }) => column) };
+  });
+  const columns = [newColumn('input', INT4), ...carried.map(({ name, type }) => newColumn(name, type))];
+  return {
+    site,
+    maxRows,
+    inputs: { plan: { kind: 'setOperation', operator: 'union', all: true, branches, columns }, columns },
+    withRows(rows) {
+      const replace = (node: Plan): Plan => {
+        const moved = parts.get(node);
+        if (!moved) return mapInputs(node, replace);
+        const number = [...parts.keys()].indexOf(node);
+        const own = rows.filter(([input]) => input === number);
+        return constantRows(moved, (column) => {
+          const position = carried.indexOf(column) + 1;
+          return own.map((row) => row[position] ?? null);
+        });
+      };
+      return { plan: replace(query.plan), columns: query.columns };
+    },
+  };
+}
+
+/** Finds a movement that beats `placed`, the plan that brings every input to the local engine. */
+export function planMovement(
+  query: Relation,
+  placed: Plan,
+  reducers: ReadonlyMap<number, readonly Reducer[]>,
+  planning: Planning,
+): Movement | undefined {
+  const leaves = (plan: Plan): number =>
+    nodesOf(plan).filter(({ kind }) => kind === 'scan' || kind === 'import').length;
+  // Every source must be read in one stage only, or the statement would see two snapshots of it.
+  const top = nodesOf(query.plan).findLast((node) => node.kind === 'aggregate' && leaves(node) === leaves(query.plan));
+  const remotes = remotesOf(placed);
+  const site = remotes.toSorted((a, b) => estimate(b).rows - estimate(a).rows)[0]?.site;
+  if (
+    !top ||
+    !site ||
+    somePlan(top, ({ kind }) => kind === 'with' || kind === 'recursive') ||
+    planning.costs(site).maxKeys === 0 ||
+    hasVolatile(query.plan)
+  )
+    return undefined;
+  const parts = new Map(foreignParts(top, site).map((part) => [part, readAbove(part, top)]));
+  const movable = ([part, columns]: [Plan, readonly Column[]]): boolean =>
+    standsAlone(part) &&
+    columns.length > 0 &&
+    columns.every(travels) &&
+    [...sitesOf(part).values()].every((from) => !from || mayExport(from, site));
+  if (parts.size === 0 || ![...parts].every(movable)) return undefined;
+
+  const costs = planning.costs(site);
+  const spent = remotes.map((remote) => {
+    const offers = (reducers.get(remote.fragment) ?? []).map((reducer) => ({ reducer, keys: reducer.estimatedKeys }));
+    const cost = new FragmentCost(remote, planning);
+    const [now, unreduced] = [cost.choose(offers), cost.choose([])];
+    // The large input's source does the same work either way, and a join's worth more for each row that it kept.
+    return isAt(remote.plan, site)
+      ? { now: now.cost - now.work, moved: estimate(remote).rows * now.share * costs.processRow * 2 }
+      : { now: now.cost, moved: unreduced.cost };
+  });
+  const rows = [...parts.keys()].reduce((sum, part) => sum + estimate(part).rows, 0);
+  const upload = [...parts].reduce((sum, [part, columns]) => sum + estimate(part).rows * columns.length * costs.key, 0);
+  const moved = spent.reduce((sum, each) => sum + each.moved, upload + transferCost(top, costs) + 2 * costs.roundTrip);
+  const cheaper = rows <= costs.maxKeys && moved < WORTHWHILE_SHARE * spent.reduce((sum, each) => sum + each.now, 0);
+  const movement = movementOf(query, parts, site, costs.maxKeys);
+  if (!isPushable(movementOf({ plan: top, columns: [] }, parts, site, 0).withRows([]).plan, planning)) return undefined;
+  if (cheaper || planning.switch('enable_data_movement') === 'force') return movement;
+  planning.rejected(() => `sending about ${Math.round(rows)} rows to ${site.connection}, to join and group there`);
+  return undefined;
+}
