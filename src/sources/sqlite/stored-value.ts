@@ -159,7 +159,8 @@ export function checked(raw: string, column: TableColumn): string {
   if (rowid) return raw;
   const c = hasKnownCollation(column) ? raw : `coalesce(${raw}, NULL)`;
   const cases = arms(c, column).map(([when, result]) => `WHEN ${when} THEN ${result}`);
-  return `CASE ${cases.join(' ')} WHEN ${c} NOT NULL THEN ${raiseMisfit(`${table}.${column.name}`, column.type, c)} END`;
+  // Not `NOT NULL`: SQLite takes that for true of a NOT NULL column, even where it has put a NULL constant in its place.
+  return `CASE ${cases.join(' ')} WHEN typeof(${c}) <> 'null' THEN ${raiseMisfit(`${table}.${column.name}`, column.type, c)} END`;
 }
 
 export function readColumn({ text: raw }: Sql, column: TableColumn): Spelt {

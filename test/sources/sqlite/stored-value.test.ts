@@ -139,6 +139,12 @@ test('a column of mixed values is text, and compares as text', async () => {
   expect(await rows("SELECT count(*) FROM t WHERE v = '10' OR v = 'a' OR v = '\\xff'")).toEqual([['4']]);
 });
 
+test('a NOT NULL column that is compared with NULL holds no misfit', async () => {
+  const { rows } = await workbench('CREATE TABLE t (n INT NOT NULL, s TEXT); INSERT INTO t VALUES (1, 1)');
+  const sql = 'SELECT a.s FROM t a LEFT JOIN LATERAL (SELECT -1 AS m, s FROM t) b ON nullif(m, m) = n WHERE a.s = b.s';
+  expect(await rows(sql)).toEqual([]);
+});
+
 test('a UTF-16 file is read, and sorted by code point', async () => {
   const { rows } = await workbench(`
     PRAGMA encoding = 'UTF-16le'; CREATE TABLE "é" (s TEXT PRIMARY KEY); INSERT INTO "é" VALUES ('😀'), ('ｚ'), ('Ā'), ('b')`);
