@@ -24,7 +24,10 @@ function strongName(node: Node | undefined): string | undefined {
   if (!node) return undefined;
   if ('ColumnRef' in node) return words(node.ColumnRef.fields).at(-1);
   if ('FuncCall' in node) return words(node.FuncCall.funcname).at(-1);
-  if ('A_Indirection' in node) return strongName(node.A_Indirection.arg);
+  if ('A_Indirection' in node) {
+    const fields = node.A_Indirection.indirection?.filter((step) => 'String' in step);
+    return words(fields).at(-1) ?? strongName(node.A_Indirection.arg);
+  }
   if ('TypeCast' in node) return strongName(node.TypeCast.arg);
   if ('CollateClause' in node) return strongName(node.CollateClause.arg);
   if ('CaseExpr' in node) return strongName(node.CaseExpr.defresult);
@@ -38,8 +41,11 @@ function strongName(node: Node | undefined): string | undefined {
   const { subLinkType, subselect } = node.SubLink;
   if (subLinkType === 'EXISTS_SUBLINK') return 'exists';
   if (subLinkType === 'ARRAY_SUBLINK') return 'array';
-  const first =
-    subLinkType === 'EXPR_SUBLINK' && subselect && 'SelectStmt' in subselect && subselect.SelectStmt.targetList?.[0];
+  let select =
+    subLinkType === 'EXPR_SUBLINK' && subselect && 'SelectStmt' in subselect ? subselect.SelectStmt : undefined;
+  while (select?.larg) select = select.larg;
+  if (select?.valuesLists) return 'column1';
+  const first = select?.targetList?.[0];
   return first && 'ResTarget' in first ? (first.ResTarget.name ?? impliedName(first.ResTarget.val)) : undefined;
 }
 

@@ -14,10 +14,11 @@ import { columnsOf, type Expr, literal, newColumn } from '../plan/expr.ts';
 import { fingerprint, sameExpr } from '../plan/expr-properties.ts';
 import type { AggregateCall, SortKey, TableFunction } from '../plan/plan.ts';
 import { FarviewError, required, SqlState, unsupported } from '../types/error.ts';
-import { TEXT, UNKNOWN } from '../types/sql-type.ts';
+import { BOOL, TEXT, UNKNOWN } from '../types/sql-type.ts';
 import { words } from './ast.ts';
 import { asCondition, convert, unify } from './coerce.ts';
-import { findColumn, findRange, inClause, levels, type Scope } from './scope.ts';
+import { findWholeRow, inClause, levels, type Scope } from './scope.ts';
+import { typeNamed } from './type-name.ts';
 import { bindSortKeys, bindWindow, type WindowSpec } from './window.ts';
 
 export function expansion(scope: Scope): Expansion {
@@ -90,13 +91,7 @@ function bindRowArgument(node: Node, name: string, scope: Scope): Expr | undefin
       name: `f${i + 1}`,
       expr: scope.binding.expression(arg, scope),
     }));
-  } else if ('ColumnRef' in node) {
-    const path = words(node.ColumnRef.fields);
-    const whole =
-      path.at(-1) === '*' ? path.slice(0, -1) : path.length === 1 && !findColumn(scope, path, undefined) && path;
-    const range = whole ? findRange(scope, whole)?.range : undefined;
-    fields = range?.scalar ? undefined : range?.fields;
-  }
+  } else fields = findWholeRow(node, scope)?.fields;
   const build = name.includes('jsonb') || name === 'count' ? 'jsonb_build_object' : 'json_row';
   return (
     fields &&
@@ -106,6 +101,16 @@ function bindRowArgument(node: Node, name: string, scope: Scope): Expr | undefin
       fields.flatMap((field) => [literal(field.name, TEXT), field.expr]),
     )
   );
+}
+
+/** `count(t.*)` counts the rows in which an outer join has not padded `t`. */
+function bindCountedRow(node: Node, scope: Scope): Expr | undefined {
+  const range = findWholeRow(node, scope);
+  if (!range?.padded) return range && literal(true, BOOL);
+  if (range.padded.witness) return range.padded.witness;
+  throw unsupported('counting whole rows that may have NULL in every column', {
+    hint: 'Count a column of the join condition.',
+  });
 }
 
 function bindArguments({ args = [], agg_distinct }: FuncCall, name: string, scope: Scope): Expr[] {
@@ -122,7 +127,10 @@ function bindArguments({ args = [], agg_distinct }: FuncCall, name: string, scop
       bound[position] = scope.binding.expression(required(node.NamedArgExpr.arg), scope);
     } else {
       const takesRow = TAKES_ROWS.test(name) || (name === 'count' && agg_distinct && 'RowExpr' in node);
-      bound.push((takesRow && bindRowArgument(node, name, scope)) || scope.binding.expression(node, scope));
+      const row = takesRow
+        ? bindRowArgument(node, name, scope)
+        : name === 'count' && !agg_distinct && bindCountedRow(node, scope);
+      bound.push(row || scope.binding.expression(node, scope));
     }
   }
   return Array.from(bound, (arg, i) => {
@@ -247,7 +255,10 @@ export function bindFuncCall(node: FuncCall, scope: Scope): Expr {
   const name = functionName(node);
   const aggregates = overloadsOf(name).filter(isAggregate);
   if (aggregates.length === 0) {
-    const call = bindCall(scope, name, bindArguments(node, name, scope));
+    const args = bindArguments(node, name, scope);
+    // A type's name can be called as a cast.
+    const type = args.length === 1 && overloadsOf(name).length === 0 ? typeNamed(name) : undefined;
+    const call = type ? convert(required(args[0]), type, scope.binding.env.statement) : bindCall(scope, name, args);
     if (!(node.over || node.agg_filter || node.agg_order || node.agg_distinct || node.agg_star)) return call;
     throw new FarviewError(SqlState.wrongObjectType, `${name} is not an aggregate or window function`);
   }

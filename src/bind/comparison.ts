@@ -10,7 +10,7 @@ import type { Value } from '../types/value.ts';
 import { itemsOf, syntaxKey, words } from './ast.ts';
 import { bindCall } from './call.ts';
 import { asCondition, convert, settled } from './coerce.ts';
-import { arraySubquery } from './pending.ts';
+import { arraySubquery, scalarSubquery } from './pending.ts';
 import type { Scope } from './scope.ts';
 
 const LIKE_OPERATORS: ReadonlyMap<string, string> = new Map([
@@ -172,6 +172,11 @@ export function bindOperatorExpr(node: A_Expr, scope: Scope): Expr {
     case 'AEXPR_NOT_BETWEEN_SYM':
       return bindBetween(node, scope);
     default:
+      if (node.lexpr && 'RowExpr' in node.lexpr && node.rexpr && 'SubLink' in node.rexpr) {
+        const written = { ...node.rexpr.SubLink, testexpr: node.lexpr, operName: node.name };
+        if (written.subLinkType === 'EXPR_SUBLINK')
+          return bindSubLink({ ...written, subLinkType: 'ROWCOMPARE_SUBLINK' }, scope);
+      }
       return node.lexpr
         ? compareRows(scope, symbol, row(node.lexpr), row(node.rexpr))
         : bindOperator(scope, symbol, row(node.rexpr));
@@ -194,15 +199,7 @@ export function bindSubLink(node: SubLink, scope: Scope): Expr {
     if (type === 'ARRAY_SUBLINK') return arraySubquery({ plan, columns: [onlyColumn(columns)] });
     if (type === 'EXPR_SUBLINK') {
       const value = onlyColumn(columns);
-      return {
-        kind: 'apply',
-        type: 'scalar',
-        left: ONE_ROW,
-        right: plan,
-        conditions: [],
-        value,
-        result: newColumn(value.name, value.type),
-      };
+      return scalarSubquery(plan, value, value.name);
     }
     const operands = bindRow(required(testexpr), scope);
     if (operands.length !== columns.length) {
@@ -212,6 +209,7 @@ export function bindSubLink(node: SubLink, scope: Scope): Expr {
       );
     }
     const test = asCondition(compareRows(scope, words(operName).at(-1) ?? '=', operands, columns), 'ANY');
+    if (type === 'ROWCOMPARE_SUBLINK') return scalarSubquery(plan, test, 'comparison');
     return mark('any', plan, conjuncts(type === 'ALL_SUBLINK' ? opposite(test, scope) : test));
   });
   if (type === 'ARRAY_SUBLINK') return bindCall(scope, 'coalesce', [result, literal([], result.type)]);

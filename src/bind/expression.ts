@@ -10,6 +10,7 @@ import type {
 } from 'libpg-query';
 import { and, not, or } from '../functions/build.ts';
 import { type Expr, FALSE, literal, TRUE } from '../plan/expr.ts';
+import { isVolatile } from '../plan/expr-properties.ts';
 import { formatDecimal, parseDecimal } from '../types/decimal.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { parseInterval } from '../types/interval-text.ts';
@@ -18,7 +19,7 @@ import { integerOf, locationOf, words } from './ast.ts';
 import { bindAggregate, bindCall, bindFuncCall } from './call.ts';
 import { asCondition, assign, convert, unify } from './coerce.ts';
 import { bindOperatorExpr, bindRow, bindSubLink } from './comparison.ts';
-import { columnNotFound, findColumn, findRange, inClause, type Scope } from './scope.ts';
+import { columnNotFound, findColumn, findField, findRange, findWholeRow, inClause, type Scope } from './scope.ts';
 import { bindTypeName } from './type-name.ts';
 
 /** As in PostgreSQL's protocol. */
@@ -95,8 +96,15 @@ function bindTypeCast({ arg: written, typeName = {} }: TypeCast, scope: Scope): 
   return type.kind.startsWith('time') ? withPrecision(converted, first, scope) : converted;
 }
 
-function bindCase({ arg, args = [], defresult }: CaseExpr, scope: Scope): Expr {
-  const operand = arg && bindExpression(arg, scope);
+/** A set-returning function multiplies rows whichever branch is taken, so it cannot stand in one. */
+const conditional = (scope: Scope, construct: string): Scope =>
+  scope.allows.sets ? inClause(scope, construct, { ...scope.allows, sets: false }) : scope;
+
+function bindCase({ arg, args = [], defresult }: CaseExpr, outer: Scope): Expr {
+  const scope = conditional(outer, 'CASE');
+  const written = arg && bindExpression(arg, scope);
+  // Every WHEN must see the same value.
+  const operand = written && isVolatile(written) ? scope.block.pending.column('operand', written) : written;
   const arms = args.flatMap((arm) => ('CaseWhen' in arm ? [arm.CaseWhen] : []));
   const tests = arms.map(({ expr }) => {
     const test = bindExpression(required(expr), scope);
@@ -129,7 +137,9 @@ function bindIndirection({ arg, indirection = [] }: A_Indirection, scope: Scope)
     node
       ? assign(bindExpression(node, scope), INT4, scope.binding.env.statement, 'subscript')
       : literal(fallback, INT4);
-  return indirection.reduce(
+  const [name] = words(indirection.slice(0, 1));
+  const field = findField(findWholeRow(arg, scope)?.fields ?? [], name ?? '');
+  return indirection.slice(field ? 1 : 0).reduce(
     (value: Expr, step) => {
       if (!('A_Indices' in step)) throw unsupported('a field of a composite value');
       const { is_slice, lidx, uidx } = step.A_Indices;
@@ -143,7 +153,7 @@ function bindIndirection({ arg, indirection = [] }: A_Indirection, scope: Scope)
         ? bindCall(scope, 'slice', [value, index(lidx, 1), index(uidx, 2 ** 31 - 1)])
         : bindCall(scope, 'subscript', [value, index(uidx, 1)]);
     },
-    bindExpression(required(arg), scope),
+    field?.expr ?? bindExpression(required(arg), scope),
   );
 }
 
@@ -184,7 +194,9 @@ function bindNode(node: Node, scope: Scope): Expr {
   }
   if ('NullTest' in node) {
     const name = node.NullTest.nulltesttype === 'IS_NULL' ? 'is null' : 'is not null';
-    return and(bindRow(required(node.NullTest.arg), scope).map((field) => bindCall(scope, name, [field])));
+    const { arg } = node.NullTest;
+    const fields = findWholeRow(arg, scope)?.fields.map(({ expr }) => expr) ?? bindRow(required(arg), scope);
+    return and(fields.map((field) => bindCall(scope, name, [field])));
   }
   if ('ParamRef' in node) {
     const index = (node.ParamRef.number ?? 0) - 1;
@@ -192,9 +204,9 @@ function bindNode(node: Node, scope: Scope): Expr {
       throw new FarviewError(SqlState.undefinedParameter, `there is no parameter $${index + 1}`);
     return { kind: 'parameter', index, type: baseType(scope.binding.env.parameterTypes?.[index] ?? UNKNOWN) };
   }
-  const variadic = (name: string, nodes: readonly Node[] | undefined): Expr =>
-    bindCall(scope, name, unify(each(nodes), name.toUpperCase(), scope.binding.env.statement).exprs);
-  if ('CoalesceExpr' in node) return variadic('coalesce', node.CoalesceExpr.args);
+  const variadic = (name: string, nodes: readonly Node[] | undefined, within = scope): Expr =>
+    bindCall(scope, name, unify(each(nodes, within), name.toUpperCase(), scope.binding.env.statement).exprs);
+  if ('CoalesceExpr' in node) return variadic('coalesce', node.CoalesceExpr.args, conditional(scope, 'COALESCE'));
   if ('MinMaxExpr' in node)
     return variadic(node.MinMaxExpr.op === 'IS_GREATEST' ? 'greatest' : 'least', node.MinMaxExpr.args);
   if ('A_ArrayExpr' in node) {

@@ -1,8 +1,8 @@
 import type { Alias, JoinExpr, Node, RangeFunction, RangeVar } from 'libpg-query';
 import { conjuncts } from '../functions/build.ts';
-import { type Column, type Expr, newColumn } from '../plan/expr.ts';
-import { filter, type Join, join, ONE_ROW, type Plan, type Relation } from '../plan/plan.ts';
-import { outerColumns, outputIds } from '../plan/properties.ts';
+import { type Column, type ColumnId, type Expr, newColumn } from '../plan/expr.ts';
+import { filter, type Join, join, ONE_ROW, type Plan, project, type Relation } from '../plan/plan.ts';
+import { notNullColumns, outerColumns, outputIds } from '../plan/properties.ts';
 import type { Table } from '../plan/table.ts';
 import { copyRelation } from '../plan/traverse.ts';
 import { parseQuery } from '../syntax/parse.ts';
@@ -60,6 +60,18 @@ function named(plan: Plan, range: Range, alias: Alias | undefined): FromItem {
   return { plan, names: { ranges: [{ ...range, name, schema: alias ? undefined : range.schema, fields }], fields } };
 }
 
+/** Gives a column of its own to each repeat of one, since a grouping set may have one of them without the other. */
+function unshared(relation: Relation): Relation {
+  const seen = new Set<ColumnId>();
+  const assignments = relation.columns.map((expr) => {
+    const column = seen.has(expr.id) ? newColumn(expr.name, expr.type) : expr;
+    seen.add(expr.id);
+    return { column, expr };
+  });
+  if (seen.size === assignments.length) return relation;
+  return { plan: project(relation.plan, assignments), columns: assignments.map(({ column }) => column) };
+}
+
 function bindTable(table: Table, alias: Alias | undefined): FromItem {
   const reads = table.columns.map((source) => ({ source, column: newColumn(source.name, source.type) }));
   const columns = reads.map(({ column }) => column);
@@ -83,15 +95,16 @@ function bindView(view: ViewDefinition, { binding }: Scope): { plan: Plan; field
   try {
     const query = binding.select(
       parseQuery(view.query),
-      rootScope({ ...binding, env, references: [], views: [...binding.views, title] }),
+      rootScope({ ...binding, env, references: [], aliases: new Set(), views: [...binding.views, title] }),
     );
-    const unused = fieldsOf(query.columns, query.names);
+    const { plan, columns } = unshared(query);
+    const unused = fieldsOf(columns, query.names);
     const fields = view.columns.map(({ name, queryName }) => {
       const position = unused.findIndex((field) => field.name === queryName);
       if (position < 0) throw new FarviewError(SqlState.undefinedColumn, `column "${queryName}" does not exist`);
       return { name, expr: required(unused.splice(position, 1)[0]).expr };
     });
-    return { plan: query.plan, fields };
+    return { plan, fields };
   } catch (error) {
     if (!(error instanceof FarviewError)) throw error;
     // Its position is in the view's text, not in the statement's.
@@ -207,10 +220,13 @@ function bindUsing(
       'JOIN/USING',
       scope.binding.env.statement,
     );
+    // An inner join shows the side that needs no cast.
+    const fromRight =
+      node.jointype === 'JOIN_INNER'
+        ? exprs[0] !== pair[0]?.expr && exprs[1] === pair[1]?.expr
+        : node.jointype === 'JOIN_RIGHT';
     const expr =
-      node.jointype === 'JOIN_FULL'
-        ? bindCall(scope, 'coalesce', exprs)
-        : required(exprs[node.jointype === 'JOIN_RIGHT' ? 1 : 0]);
+      node.jointype === 'JOIN_FULL' ? bindCall(scope, 'coalesce', exprs) : required(exprs[fromRight ? 1 : 0]);
     return { name: required(pair[0]).name, expr };
   });
   const rest = [...left.fields, ...right.fields].filter((field) => !used.some((pair) => pair.includes(field)));
@@ -225,6 +241,15 @@ function bindUsing(
     shared,
     fields: [...shared, ...rest],
   };
+}
+
+/** The ranges of a side of an outer join that is padded with NULLs. Its other rows meet `matched`. */
+function paddedRanges({ plan, names }: FromItem, matched: readonly Expr[]): Range[] {
+  const known = notNullColumns(filter(plan, matched));
+  return names.ranges.map((range) => {
+    const witness = range.fields.find(({ expr }) => expr.kind === 'column' && known.has(expr.id))?.expr;
+    return { ...range, padded: range.padded ?? { witness } };
+  });
 }
 
 function bindJoin(node: JoinExpr, outer: Scope, lateral: Namespace): FromItem {
@@ -254,7 +279,14 @@ function bindJoin(node: JoinExpr, outer: Scope, lateral: Namespace): FromItem {
   const sharedRange = node.join_using_alias?.aliasname
     ? [{ name: node.join_using_alias.aliasname, fields: using.shared }]
     : [];
-  return { plan, names: { ranges: [...both.ranges, ...sharedRange], fields: using.fields } };
+  const matched = node.jointype === 'JOIN_FULL' ? [] : conditions;
+  const ranges = [
+    ...(seesLeft ? left.names.ranges : paddedRanges(left, matched)),
+    ...(node.jointype === 'JOIN_LEFT' || node.jointype === 'JOIN_FULL'
+      ? paddedRanges(right, matched)
+      : right.names.ranges),
+  ];
+  return { plan, names: { ranges: [...ranges, ...sharedRange], fields: using.fields } };
 }
 
 function bindFromItem(node: Node, outer: Scope, lateral: Namespace): FromItem {
@@ -265,11 +297,9 @@ function bindFromItem(node: Node, outer: Scope, lateral: Namespace): FromItem {
   if ('RangeSubselect' in node) {
     const { subquery, alias, lateral: seesLeft } = node.RangeSubselect;
     const select = required(subquery && 'SelectStmt' in subquery ? subquery.SelectStmt : undefined);
-    const { plan, columns, names } = outer.binding.select(
-      select,
-      seesLeft ? innerScope(outer, lateral, 'FROM') : outer,
-    );
-    return named(plan, { name: '', fields: fieldsOf(columns, names) }, alias);
+    const query = outer.binding.select(select, seesLeft ? innerScope(outer, lateral, 'FROM') : outer);
+    const { plan, columns } = unshared(query);
+    return named(plan, { name: '', fields: fieldsOf(columns, query.names) }, alias);
   }
   throw unsupported('RangeTableSample' in node ? 'TABLESAMPLE' : 'this kind of FROM item', {
     offset: locationOf(node),

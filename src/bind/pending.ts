@@ -1,27 +1,40 @@
 import { findAggregate } from '../functions/build.ts';
 import { type Column, type ColumnId, columnsOf, type Expr, newColumn } from '../plan/expr.ts';
-import { type Apply, aggregateCall, ONE_ROW, type Plan, type Relation, type TableFunction } from '../plan/plan.ts';
-import { outerColumns, outputIds } from '../plan/properties.ts';
+import {
+  type Apply,
+  aggregateCall,
+  ONE_ROW,
+  type Plan,
+  type Project,
+  passThrough,
+  project,
+  type Relation,
+  type TableFunction,
+} from '../plan/plan.ts';
+import { hasVolatile, outerColumns, outputIds, outputsOf } from '../plan/properties.ts';
 import { mapExprs } from '../plan/traverse.ts';
 import { required } from '../types/error.ts';
+import { guarded, whenRead } from './guards.ts';
 
-/** A subquery, or a set-returning function, that waits for the plan whose rows it extends. */
-type Pending = Apply | TableFunction;
+/** A subquery, a set-returning function or a computed column, that waits for the plan whose rows it extends. */
+type Pending = Apply | TableFunction | Project;
+
+export const scalarSubquery = (right: Plan, value: Expr, name: string): Apply & { readonly result: Column } => ({
+  kind: 'apply',
+  type: 'scalar',
+  left: ONE_ROW,
+  right,
+  conditions: [],
+  value,
+  result: newColumn(name, value.type),
+});
 
 /** A subquery whose value is the array of a relation's first column. It is NULL if there are no rows. */
 export function arraySubquery({ plan, columns }: Relation): Apply & { readonly result: Column } {
   const { fn, type } = findAggregate('array_agg', columns);
   const gathered = aggregateCall(newColumn('array', type), fn, columns);
   const right: Plan = { kind: 'aggregate', input: plan, keys: [], calls: [gathered] };
-  return {
-    kind: 'apply',
-    type: 'scalar',
-    left: ONE_ROW,
-    right,
-    conditions: [],
-    value: gathered.column,
-    result: newColumn('array', type),
-  };
+  return scalarSubquery(right, gathered.column, 'array');
 }
 
 /** Joins set-returning functions to `input` so that they advance side by side, which only arrays can. */
@@ -55,16 +68,26 @@ export class PendingInputs {
   readonly #byKey = new Map<string, Column>();
   readonly #byResult = new Map<ColumnId, Pending>();
 
-  /** The result column of the input written as `key`, which is bound by `bind` the first time. */
-  add(key: string, bind: () => Pending): Column {
+  /** The subqueries whose results were last computed only for the rows in which one clause reads them. */
+  readonly #partial = new Set<ColumnId>();
+
+  /** The result column of the input written as `key`, which is bound by `bind` the first time, or each time if volatile. */
+  add(key: string, bind: () => Apply | TableFunction): Column {
     let result = this.#byKey.get(key);
     if (!result) {
       const pending = bind();
       result = required(pending.kind === 'apply' ? pending.result : pending.columns[0]);
-      this.#byKey.set(key, result);
+      if (!hasVolatile(pending)) this.#byKey.set(key, result);
       this.#byResult.set(result.id, pending);
     }
     return result;
+  }
+
+  /** A column that is computed once for each row, and is never taken for another that is written alike. */
+  column(name: string, expr: Expr): Column {
+    const column = newColumn(name, expr.type);
+    this.#byResult.set(column.id, project(ONE_ROW, [{ column, expr }]));
+    return column;
   }
 
   has(id: ColumnId): boolean {
@@ -73,20 +96,38 @@ export class PendingInputs {
 
   /** Extends `input` with what `exprs` need and it lacks. `rewrite` adapts the operands to a grouped input. */
   attach(input: Plan, exprs: readonly Expr[], rewrite: (expr: Expr) => Expr = (expr) => expr): Plan {
-    const ids = new Set<ColumnId>();
-    for (const expr of exprs) columnsOf(expr, ids);
-    return this.#attach(input, ids, rewrite);
+    const read = new Set<ColumnId>();
+    for (const expr of exprs) columnsOf(expr, read);
+    const ids = [...read].filter((id) => this.has(id));
+    if (ids.length === 0) return input;
+    const whole = outputsOf(input).filter(({ id }) => !this.#partial.has(id));
+    const plan = whole.length < outputsOf(input).length ? project(input, whole.map(passThrough)) : input;
+    this.#partial.clear();
+    const operands = new Set([...this.#byResult.values()].flatMap((pending) => [...outerColumns(pending)]));
+    return this.#attach(plan, ids, rewrite, (subquery, id, left) => {
+      if (operands.has(id)) return subquery;
+      const safe = guarded(subquery, whenRead(exprs, id, new Set(ids.filter((each) => !outputIds(left).has(each)))));
+      if (safe !== subquery) this.#partial.add(id);
+      return safe;
+    });
   }
 
-  #attach(input: Plan, ids: Iterable<ColumnId>, rewrite: (expr: Expr) => Expr): Plan {
+  #attach(
+    input: Plan,
+    ids: Iterable<ColumnId>,
+    rewrite: (expr: Expr) => Expr,
+    guard: (subquery: Apply, id: ColumnId, left: Plan) => Apply,
+  ): Plan {
     let plan = input;
     const sets: TableFunction[] = [];
     for (const id of ids) {
       const pending = this.#byResult.get(id);
       if (!pending || outputIds(plan).has(id)) continue;
       const node = mapExprs(pending, rewrite) as Pending;
-      plan = this.#attach(plan, outerColumns(node), rewrite);
-      if (node.kind === 'apply') plan = { ...node, left: plan };
+      plan = this.#attach(plan, outerColumns(node), rewrite, guard);
+      if (node.kind === 'apply') plan = { ...guard(node, id, plan), left: plan };
+      else if (node.kind === 'project')
+        plan = project(plan, [...outputsOf(plan).map(passThrough), ...node.assignments]);
       else sets.push(node);
     }
     const missing = sets.filter(({ columns }) => !outputIds(plan).has(required(columns[0]).id));

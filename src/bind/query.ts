@@ -1,15 +1,16 @@
 import type { CommonTableExpr, SelectStmt } from 'libpg-query';
 import type { StatementContext } from '../functions/definition.ts';
-import { type Column, type Expr, newColumn, newId } from '../plan/expr.ts';
+import { type Column, type Expr, literal, newColumn, newId } from '../plan/expr.ts';
 import { distinct, ONE_ROW, type Plan, project, type Relation } from '../plan/plan.ts';
 import { commonType } from '../types/cast.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
-import { baseType, type SqlType, typeName, UNKNOWN } from '../types/sql-type.ts';
+import { baseType, INT8, type SqlType, typeName, UNKNOWN } from '../types/sql-type.ts';
 import { itemsOf } from './ast.ts';
 import { assign, convert, resolveCommonType, unify } from './coerce.ts';
 import type { BindEnvironment, BoundQuery } from './environment.ts';
 import { bindExpression } from './expression.ts';
 import { MAX_RELATIONS, renamed } from './from.ts';
+import { checkRecursiveTerm } from './recursion.ts';
 import { type Binding, type CteBinding, innerScope, NO_NAMES, rootScope, type Scope, type Selection } from './scope.ts';
 import { bindClauses, bindPlainSelect } from './select.ts';
 import { asKey } from './window.ts';
@@ -56,7 +57,10 @@ function combine(
   const columns = unified.map(({ type }, i) => newColumn(required(names[i]), type));
   if (!all || operator !== 'union') columns.forEach(asKey);
   const plan: Plan = { kind: 'setOperation', operator, all: all || operator === 'union', branches, columns };
-  return { plan: operator === 'union' && !all ? distinct(plan, columns) : plan, columns, names, untyped: [] };
+  if (operator !== 'union' || all) return { plan, columns, names, untyped: [] };
+  // Rows of no columns are all alike, but an aggregate without keys would make one from none.
+  const one: Plan = { kind: 'limit', input: plan, count: literal(1n, INT8), offset: undefined };
+  return { plan: columns.length > 0 ? distinct(plan, columns) : one, columns, names, untyped: [] };
 }
 
 function bindValues(select: SelectStmt, outer: Scope, targetTypes: readonly SqlType[] | undefined): Selection {
@@ -122,6 +126,7 @@ function bindRecursive(name: string, cte: CommonTableExpr, select: SelectStmt, o
       SqlState.invalidRecursion,
       `recursive reference to query "${name}" must not appear more than once`,
     );
+  checkRecursiveTerm(next.plan, self.id, name);
   if (hasOwnClauses(select)) throw unsupported('WITH, ORDER BY or LIMIT on a recursive query');
   if (next.columns.length !== shape.length)
     throw new FarviewError(SqlState.syntaxError, 'each UNION query must have the same number of columns');
@@ -198,6 +203,7 @@ export function bindQuery(select: SelectStmt, env: BindEnvironment, targetTypes?
     references: [],
     views: [],
     budget: { relations: MAX_RELATIONS },
+    aliases: new Set(),
     select: bindSelect,
     expression: bindExpression,
   };

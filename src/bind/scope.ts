@@ -2,6 +2,7 @@ import type { Node, SelectStmt, WindowDef } from 'libpg-query';
 import type { Column, ColumnId, Expr } from '../plan/expr.ts';
 import type { AggregateCall, Relation, WindowCall } from '../plan/plan.ts';
 import { didYouMean, FarviewError, SqlState } from '../types/error.ts';
+import { words } from './ast.ts';
 import type { BindEnvironment } from './environment.ts';
 import { matching } from './names.ts';
 import { PendingInputs } from './pending.ts';
@@ -21,6 +22,8 @@ export interface Range {
   readonly key?: readonly Expr[] | undefined;
   /** A set-returning function of one column, which its name also stands for. */
   readonly scalar?: boolean | undefined;
+  /** Set once an outer join can pad it, with a column that is NULL only then, if it has one. */
+  readonly padded?: { readonly witness: Expr | undefined } | undefined;
 }
 
 /** What a FROM clause makes visible. `fields` are the columns that `*` and unqualified names see. */
@@ -67,6 +70,8 @@ export interface Binding {
   /** The views being expanded, outermost first. */
   readonly views: readonly string[];
   readonly budget: { relations: number };
+  /** The names that the statement itself gives to columns. */
+  readonly aliases: Set<string>;
   /** These break the cycle between queries and the expressions and FROM items in them. */
   select(select: SelectStmt, outer: Scope): Selection;
   expression(node: Node, scope: Scope): Expr;
@@ -144,12 +149,28 @@ export function findField(fields: readonly Field[], name: string): Field | undef
   throw new FarviewError(SqlState.ambiguousColumn, `column reference "${name}" is ambiguous`, { hint });
 }
 
+export const hasField = (fields: readonly Field[], name: string | undefined): boolean =>
+  fields.some((field) => field.name === name);
+
+/** The FROM item that `t` or `t.*` stands for as a whole, if the syntax is that. */
+export function findWholeRow(node: Node | undefined, scope: Scope): Range | undefined {
+  const path = node && 'ColumnRef' in node ? words(node.ColumnRef.fields) : [];
+  const whole =
+    path.at(-1) === '*' ? path.slice(0, -1) : path.length === 1 && !findColumn(scope, path, undefined) && path;
+  const range = whole && whole.length > 0 ? findRange(scope, whole)?.range : undefined;
+  return range?.scalar ? undefined : range;
+}
+
 /** The column that a possibly qualified name means, if any. */
 export function findColumn(scope: Scope, path: readonly string[], offset: number | undefined): Expr | undefined {
   const name = path.at(-1) ?? '';
   const qualified = path.length > 1 ? requireRange(scope, path.slice(0, -1)) : undefined;
   for (const level of qualified ? [qualified.level] : levels(scope)) {
-    const expr = findField(qualified ? qualified.range.fields : level.names.fields, name)?.expr;
+    const field = findField(qualified ? qualified.range.fields : level.names.fields, name);
+    // A source's column matches in any case, but an alias such as "Id" does not hide the `id` of an enclosing query.
+    const loose = !qualified && field && field.name !== name && scope.binding.aliases.has(field.name);
+    if (loose && levels(level.outer).some(({ names }) => hasField(names.fields, name))) continue;
+    const expr = field?.expr;
     if (expr?.kind === 'column' && level.allows.aggregates && !level.block.mentions.has(expr.id)) {
       level.block.mentions.set(expr.id, { name: path.join('.'), offset });
     }

@@ -1,25 +1,35 @@
 import type { Node, SelectStmt } from 'libpg-query';
-import { call, conjuncts, findAggregate } from '../functions/build.ts';
+import { call, conjuncts, findAggregate, or } from '../functions/build.ts';
 import { type Column, columnsOf, type Expr, literal, newColumn, readsAny } from '../plan/expr.ts';
-import { distinctExprs, fingerprint, sameExpr } from '../plan/expr-properties.ts';
+import { distinctExprs, fingerprint, isVolatile, sameExpr } from '../plan/expr-properties.ts';
 import { aggregateCall, distinct, filter, type Plan, project, type SortKey, type Window } from '../plan/plan.ts';
 import { idsOf, outputIds } from '../plan/properties.ts';
 import { exprsOf, mapExprs } from '../plan/traverse.ts';
-import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
+import { at, FarviewError, required, SqlState } from '../types/error.ts';
 import { INT8 } from '../types/sql-type.ts';
 import { impliedName, integerOf, locationOf, words } from './ast.ts';
 import { assign, settled } from './coerce.ts';
 import { bindCondition, bindExpression } from './expression.ts';
 import { bindFrom, type FromItem } from './from.ts';
 import { bindGroupingSets, checkGrouped, type Grouped, group } from './grouping.ts';
-import { matching } from './names.ts';
-import { type Field, inClause, innerScope, NO_NAMES, requireRange, type Scope, type Selection } from './scope.ts';
+import { matching, matchName } from './names.ts';
+import {
+  type Field,
+  hasField,
+  inClause,
+  innerScope,
+  NO_NAMES,
+  requireRange,
+  type Scope,
+  type Selection,
+} from './scope.ts';
 import { asKey, bindSortKeys, completeWindow } from './window.ts';
 
 function bindTargets(nodes: readonly Node[], scope: Scope): Field[] {
   return nodes.flatMap((node) => {
     const { name, val, location } = 'ResTarget' in node ? node.ResTarget : {};
     const path = val && 'ColumnRef' in val ? words(val.ColumnRef.fields) : [];
+    if (name !== undefined) scope.binding.aliases.add(name);
     if (path.at(-1) !== '*') return [{ name: name ?? impliedName(val), expr: bindExpression(required(val), scope) }];
     if (path.length > 1) return at(location, () => requireRange(scope, path.slice(0, -1)).range.fields);
     if (scope.names.ranges.length > 0) return scope.names.fields;
@@ -29,7 +39,28 @@ function bindTargets(nodes: readonly Node[], scope: Scope): Field[] {
   });
 }
 
-/** A key of GROUP BY, ORDER BY or DISTINCT ON may be a select item's position or name. GROUP BY prefers an input column. */
+/**
+ * Items that are written alike are computed once. That is wrong for `random(), random()`, and for a constant beside
+ * grouping sets, which may be a key that turns NULL.
+ */
+function keptApart(targets: readonly Field[], { groupClause = [] }: SelectStmt, { block }: Scope): Field[] {
+  const hasSets = groupClause.some((node) => 'GroupingSet' in node);
+  return targets.map(({ name, expr }, i) => {
+    const repeats = isVolatile(expr) && targets.slice(0, i).some((earlier) => sameExpr(earlier.expr, expr));
+    const isKey = (node: Node): boolean =>
+      integerOf(node) === i + 1 ||
+      ('ColumnRef' in node && matchName(words(node.ColumnRef.fields).join('.'), [name]) !== undefined) ||
+      ('GroupingSet' in node ? node.GroupingSet.content : 'RowExpr' in node ? node.RowExpr.args : [])?.some(isKey) ===
+        true;
+    const apart = repeats || (hasSets && expr.kind === 'literal' && groupClause.some(isKey));
+    return { name, expr: apart ? block.pending.column(name, settled(expr)) : expr };
+  });
+}
+
+/**
+ * A key of GROUP BY, ORDER BY or DISTINCT ON may be a select item's position or name. GROUP BY prefers an input column,
+ * and all prefer a name in the same letter case.
+ */
 function bindKey(node: Node, targets: readonly Field[], scope: Scope): Expr {
   const position = integerOf(node);
   if (position !== undefined) {
@@ -45,8 +76,9 @@ function bindKey(node: Node, targets: readonly Field[], scope: Scope): Expr {
   const named = (fields: readonly Field[]): Field[] =>
     name === undefined || more ? [] : matching(name, fields, (field) => field.name);
   const [item, another] = distinctExprs(named(targets).map(({ expr }) => expr));
-  if (!item || (scope.clause === 'GROUP BY' && named(scope.names.fields).length > 0))
-    return bindExpression(node, scope);
+  const [exactInput, exactItem] = [hasField(scope.names.fields, name), hasField(targets, name)];
+  const prefersInput = exactInput === exactItem ? scope.clause === 'GROUP BY' : exactInput;
+  if (!item || (prefersInput && named(scope.names.fields).length > 0)) return bindExpression(node, scope);
   if (another) throw new FarviewError(SqlState.ambiguousColumn, `${scope.clause} "${name}" is ambiguous`);
   return item;
 }
@@ -68,23 +100,34 @@ function sortAndLimit(
   { limitCount, limitOffset, limitOption }: SelectStmt,
   outer: Scope,
 ): Plan {
+  const scope = innerScope(outer, NO_NAMES, 'LIMIT');
   const [count, offset] = [limitCount, limitOffset].map((node, i) => {
-    if (!node) return undefined;
-    const scope = innerScope(outer, NO_NAMES, i === 0 ? 'LIMIT' : 'OFFSET');
-    const amount = at(locationOf(node), () =>
-      assign(bindExpression(node, scope), INT8, scope.binding.env.statement, scope.clause),
-    );
-    if ([...columnsOf(amount)].some((id) => scope.block.pending.has(id)))
-      throw unsupported(`a subquery in ${scope.clause}`);
-    return amount;
+    const clause = i === 0 ? 'LIMIT' : 'OFFSET';
+    const amount = node && bindExpression(node, inClause(scope, clause));
+    return amount && at(locationOf(node), () => assign(amount, INT8, scope.binding.env.statement, clause));
   });
   const sorted = (plan: Plan): Plan => (keys.length > 0 ? { kind: 'sort', input: plan, keys } : plan);
-  if (limitOption !== 'LIMIT_OPTION_WITH_TIES' || !count) {
+  const extended = scope.block.pending.attach(input, [count ?? [], offset ?? []].flat());
+  const ties = limitOption === 'LIMIT_OPTION_WITH_TIES' && count;
+  if (!ties && extended === input) {
     return count || offset ? { kind: 'limit', input: sorted(input), count, offset } : sorted(input);
   }
-  const { plan, rank } = ranked(input, 'rank', [], keys);
-  const kept = sorted(filter(plan, [call('<=', rank, offset ? call('+', count, offset) : count)]));
-  return offset ? { kind: 'limit', input: kept, count: undefined, offset } : kept;
+  // Ties, and amounts that come from a subquery, are conditions on the rows' numbers.
+  let plan = extended;
+  const tests: Expr[] = [];
+  const position = (name: string): Column => {
+    const numbered = ranked(plan, name, [], keys);
+    plan = numbered.plan;
+    return numbered.rank;
+  };
+  const skipped = offset && call('coalesce', offset, literal(0n, INT8));
+  const row = skipped || !ties ? position('row_number') : undefined;
+  if (skipped) tests.push(call('>', required(row), skipped));
+  if (count) {
+    const last = skipped ? call('+', count, skipped) : count;
+    tests.push(or([call('is null', count), call('<=', ties ? position('rank') : required(row), last)]));
+  }
+  return sorted(filter(plan, tests));
 }
 
 function checkDistinct(on: readonly Expr[] | undefined, targets: readonly Expr[], orderBy: readonly SortKey[]): void {
@@ -139,12 +182,14 @@ export function bindClauses(select: SelectStmt, from: FromItem, outer: Scope, gi
   const input = filter(whereScope.block.pending.attach(from.plan, where), where);
 
   const anywhere = (clause: string): Scope => inClause(scope, clause, { aggregates: true, windows: true, sets: true });
-  const targets = given ?? bindTargets(select.targetList ?? [], anywhere('SELECT'));
+  const targets = given ?? keptApart(bindTargets(select.targetList ?? [], anywhere('SELECT')), select, scope);
   const items = targets.map(({ expr }) => settled(expr));
   const having = select.havingClause
     ? conjuncts(bindCondition(select.havingClause, inClause(scope, 'HAVING', { aggregates: true })))
     : [];
-  const orderBy = bindSortKeys(select.sortClause, scope, (node) => bindKey(node, targets, anywhere('ORDER BY')));
+  const orderBy = bindSortKeys(select.sortClause, anywhere('ORDER BY'), (node) =>
+    bindKey(node, targets, anywhere('ORDER BY')),
+  );
   const onNodes = select.distinctClause?.filter((node) => node && Object.keys(node).length > 0);
   const on = onNodes?.length
     ? distinctExprs(onNodes.map((node) => asKey(bindKey(node, targets, anywhere('DISTINCT ON')))))

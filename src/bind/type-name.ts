@@ -14,7 +14,7 @@ function bounded(value: number | undefined, what: string, least: number, most: n
   throw new FarviewError(SqlState.invalidParameterValue, `${what} must be between ${least} and ${most}`);
 }
 
-function scalarType(name: string, modifiers: readonly (number | undefined)[]): SqlType {
+export function typeNamed(name: string, modifiers: readonly (number | undefined)[] = []): SqlType | undefined {
   const [first, second = 0] = modifiers;
   const length = (): number => bounded(first, `length for type ${name}`, 1, 10_485_760);
   switch (name) {
@@ -30,9 +30,7 @@ function scalarType(name: string, modifiers: readonly (number | undefined)[]): S
       return numeric(bounded(first, 'NUMERIC precision', 1, 1000), bounded(second, 'NUMERIC scale', -1000, 1000));
     default: {
       const kind = PLAIN.find((plain) => plain === name);
-      if (kind) return { kind };
-      const hint = name === 'double' ? 'Write "double precision".' : didYouMean(name, [...PLAIN, ...OTHERS]);
-      throw new FarviewError(SqlState.undefinedObject, `type "${name}" does not exist`, { hint });
+      return kind && { kind };
     }
   }
 }
@@ -40,6 +38,9 @@ function scalarType(name: string, modifiers: readonly (number | undefined)[]): S
 /** The precision of a time type and the fields of an interval are not part of the type: a cast applies them. */
 export const bindTypeName = ({ names, typmods = [], arrayBounds, location }: TypeName): SqlType =>
   at(location, () => {
-    const type = scalarType(words(names).at(-1) ?? '', typmods.map(integerOf));
-    return arrayBounds ? arrayOf(type) : type;
+    const name = words(names).at(-1) ?? '';
+    const type = typeNamed(name, typmods.map(integerOf));
+    if (type) return arrayBounds ? arrayOf(type) : type;
+    const hint = name === 'double' ? 'Write "double precision".' : didYouMean(name, [...PLAIN, ...OTHERS]);
+    throw new FarviewError(SqlState.undefinedObject, `type "${name}" does not exist`, { hint });
   });

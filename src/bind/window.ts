@@ -1,6 +1,6 @@
 import type { Node, WindowDef } from 'libpg-query';
 import { isComparable } from '../functions/logic.ts';
-import type { Expr } from '../plan/expr.ts';
+import { columnsOf, type Expr, readsAny } from '../plan/expr.ts';
 import type { Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { baseType, INT8, INTERVAL, isInteger, isNumber, type SqlType, typeName } from '../types/sql-type.ts';
@@ -25,16 +25,24 @@ export function asKey(expr: Expr): Expr {
   );
 }
 
+/** Rows are grouped and sorted as their fields are, one after the other. */
+const keysOf = (node: Node, scope: Scope): Expr[] =>
+  'RowExpr' in node
+    ? (node.RowExpr.args ?? []).flatMap((field) => keysOf(field, scope))
+    : [at(locationOf(node), () => asKey(scope.binding.expression(node, scope)))];
+
 export function bindSortKeys(
   nodes: readonly Node[] | undefined,
   scope: Scope,
   bind: (node: Node) => Expr = (node) => scope.binding.expression(node, scope),
 ): SortKey[] {
-  return (nodes ?? []).map((node) => {
+  return (nodes ?? []).flatMap((node) => {
     const { node: key, sortby_dir, sortby_nulls, useOp } = 'SortBy' in node ? node.SortBy : { node };
     const operator = words(useOp).at(-1);
     if (operator && operator !== '<' && operator !== '>') throw unsupported(`ORDER BY … USING ${operator}`);
     const descending = sortby_dir === 'SORTBY_DESC' || operator === '>';
+    if (key && 'RowExpr' in key)
+      return keysOf(key, scope).map((expr) => ({ expr, descending, nullsFirst: descending }));
     const nullsFirst = sortby_nulls === 'SORTBY_NULLS_FIRST' || (descending && sortby_nulls !== 'SORTBY_NULLS_LAST');
     return { expr: at(locationOf(key), () => asKey(bind(required(key)))), descending, nullsFirst };
   });
@@ -81,6 +89,10 @@ function bindFrame(
     if (!node) return { kind };
     const type = unit === 'range' ? rangeOffsetType(orderBy) : INT8;
     const offset = assign(scope.binding.expression(node, scope), type, scope.binding.env.statement, 'frame offset');
+    if (scope.names.fields.some(({ expr }) => readsAny(offset, columnsOf(expr)))) {
+      const message = `argument of ${unit.toUpperCase()} must not contain variables`;
+      throw new FarviewError(SqlState.invalidColumnReference, message, { offset: locationOf(node) });
+    }
     if (offset.kind === 'literal' && (offset.value === null || (isNumber(type) && Number(offset.value) < 0))) {
       throw new FarviewError(SqlState.invalidParameterValue, 'frame offset must not be null or negative');
     }
@@ -114,6 +126,6 @@ export function bindWindow(over: WindowDef, scope: Scope): WindowSpec {
   const { namedWindows } = scope.block;
   const window = over.name === undefined ? completeWindow(over, namedWindows) : namedWindow(over.name, namedWindows);
   const orderBy = bindSortKeys(window.orderClause, scope);
-  const partitionBy = (window.partitionClause ?? []).map((node) => asKey(scope.binding.expression(node, scope)));
+  const partitionBy = (window.partitionClause ?? []).flatMap((node) => keysOf(node, scope));
   return { key: syntaxKey(window), partitionBy, orderBy, frame: bindFrame(window, orderBy, scope) };
 }

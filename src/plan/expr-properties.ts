@@ -1,5 +1,5 @@
 import { castMayFail } from '../types/cast.ts';
-import { typeName } from '../types/sql-type.ts';
+import { baseType, typeName } from '../types/sql-type.ts';
 import { formatValue } from '../types/text-form.ts';
 import { type ColumnId, type Expr, isCall, operands, readsAny, readsOnly, someExpr } from './expr.ts';
 
@@ -61,9 +61,9 @@ function computeFingerprint(expr: Expr): string {
     case 'column':
       return `#${expr.id}`;
     case 'parameter':
-      return `$${expr.index}`;
+      return `$${expr.index}:${typeName(expr.type)}`;
     case 'literal':
-      return `${expr.type.kind}:${expr.value === null ? 'null' : JSON.stringify(formatValue(expr.value, expr.type))}`;
+      return `${typeName(baseType(expr.type))}:${expr.value === null ? 'null' : JSON.stringify(formatValue(expr.value, expr.type))}`;
     case 'call':
       return `${expr.fn.name}(${parts})`;
     case 'cast':

@@ -1,7 +1,19 @@
 import { resultType } from '../functions/resolve.ts';
-import { type Expr, literal } from '../plan/expr.ts';
+import { columnsOf, type Expr, literal, newColumn, readsAny } from '../plan/expr.ts';
 import { fingerprint, mayFail } from '../plan/expr-properties.ts';
-import type { AggregateCall, Frame, FrameBound, SortKey, WindowCall } from '../plan/plan.ts';
+import {
+  type Aggregate,
+  type AggregateCall,
+  type Assignment,
+  type Frame,
+  type FrameBound,
+  passThrough,
+  project,
+  type SortKey,
+  type WindowCall,
+} from '../plan/plan.ts';
+import { outerColumns, outputIds, outputsOf } from '../plan/properties.ts';
+import { mapExprs } from '../plan/traverse.ts';
 import { type Dialect, type Feature, type OrderTerm, refuse, type Sql } from './dialect.ts';
 import { computed, describeCall, type ExpressionWriter, type Scope } from './expression.ts';
 import { bare, list, respell } from './spelling.ts';
@@ -84,6 +96,20 @@ function guardedByFilter<Call extends AggregateCall>(call: Call): Call {
   const orderBy = 'partitionBy' in call ? call.orderBy : call.orderBy.map((key) => ({ ...key, expr: guard(key.expr) }));
   const direct = call.fn.withinGroup ? call.args.length - call.orderBy.length : 0;
   return { ...call, orderBy, args: call.args.map((arg, i) => (i < direct ? arg : guard(arg))) };
+}
+
+/** SQL gives an aggregate that reads only an enclosing query's columns to that query, so those become the input's. */
+export function anchored(node: Aggregate): Aggregate {
+  if (outerColumns(node).size === 0) return node;
+  const moved: Assignment[] = [];
+  const result = mapExprs(node, (expr) => {
+    if (columnsOf(expr).size === 0 || readsAny(expr, outputIds(node.input))) return expr;
+    const column = newColumn('outer', expr.type);
+    moved.push({ column, expr });
+    return column;
+  }) as Aggregate;
+  if (moved.length === 0) return node;
+  return { ...result, input: project(node.input, [...outputsOf(node.input).map(passThrough), ...moved]) };
 }
 
 /** Spells an aggregate or window call. `inputOrder` stands in for a missing ORDER BY where order matters. */
