@@ -1,4 +1,5 @@
 import type { RequestColumn, SourceRequest } from '../adapter/adapter.ts';
+import { leadWithFilteredTable } from '../optimize/leading-table.ts';
 import type { Planning } from '../optimize/planning.ts';
 import type { Column } from '../plan/expr.ts';
 import type { Plan, Remote } from '../plan/plan.ts';
@@ -24,7 +25,15 @@ export async function requestFor(remote: Remote, planning: Planning): Promise<So
   const { plan, site } = remote;
   const nodes = nodesOf(plan);
   return {
-    statement: plan.kind === 'import' ? plan.statement : await planning.planner(site).translate(remote),
+    statement:
+      plan.kind === 'import'
+        ? plan.statement
+        : await planning
+            .planner(site)
+            .translate({
+              plan: planning.costs(site).estimatesPatterns ? plan : leadWithFilteredTable(plan),
+              columns: remote.columns,
+            }),
     columns: requestedColumns(remote).map((column) => describeColumn(column, nodes)),
     passThrough: plan.kind === 'import',
   };

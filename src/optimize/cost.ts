@@ -18,6 +18,7 @@ export const DEFAULT_COSTS: SourceCosts = {
   roundTrip: 1000,
   maxKeys: 100_000,
   parallelRequests: 1,
+  estimatesPatterns: true,
 };
 
 /** Whether some table of the plan has an index that starts with one of these columns. */

@@ -70,6 +70,8 @@ export interface Project {
 export interface Join {
   readonly kind: 'join';
   readonly type: 'inner' | 'left' | 'full' | 'semi' | 'anti';
+  /** A hint that the left side is to be read first. */
+  readonly ordered?: boolean;
   readonly left: Plan;
   readonly right: Plan;
   readonly conditions: readonly Expr[];

@@ -288,7 +288,8 @@ export class SqlGenerator {
 
     const scope = merge(outer, merge(left.scope, right.scope));
     const on = [...(type === 'inner' ? [] : right.where), ...conditions.map((test) => this.#writer.exact(test, scope))];
-    const keyword = type === 'inner' ? (on.length > 0 ? 'JOIN' : 'CROSS JOIN') : `${type.toUpperCase()} JOIN`;
+    const inner = (plan.kind === 'join' && plan.ordered && this.#dialect.orderedJoin) || 'JOIN';
+    const keyword = type === 'inner' ? (on.length > 0 ? inner : 'CROSS JOIN') : `${type.toUpperCase()} JOIN`;
     const from = clauses(
       left.from,
       keyword,

@@ -23,6 +23,9 @@ function endpointOf(details: ConnectionDetails): Endpoint {
   return { details, address, allowPublicKeyRetrieval: retrieval === 'true' };
 }
 
+/** The server runs a statement on one thread, and sends its values as text. */
+const COSTS = { scanRow: 0.15, processRow: 0.3, transferValue: 0.15, estimatesPatterns: false };
+
 export const adapter: Adapter = {
   name: 'mysql',
   properties: {
@@ -45,7 +48,7 @@ export const adapter: Adapter = {
   },
   planner({ notes }) {
     const server = serverOf(notes);
-    const planner = sqlPlanner(mysqlDialect(server));
+    const planner = sqlPlanner(mysqlDialect(server), COSTS);
     return {
       ...planner,
       async translate(fragment) {

@@ -59,6 +59,7 @@ export function mysqlDialect(server: Server): Dialect {
     ),
     aggregates: aggregates(server),
     separateWindows: server.flavour === 'mariadb',
+    orderedJoin: 'STRAIGHT_JOIN',
     identifier: quoteName,
     table: ({ path }) => quotePath(path),
     column: (column, source) => readColumn(column, source, exact),
