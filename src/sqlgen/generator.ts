@@ -321,7 +321,10 @@ export class SqlGenerator {
     const visible = merge(outer, select.scope);
     const input = this.#input(plan.right, visible);
     // Conditions placed in HAVING would have the source group once for each row. Over a derived table it can join.
-    const closed = plan.kind === 'join' && input.stage > Stage.from ? this.#printer.wrap(input) : input;
+    // MySQL also drops the GROUP BY of an EXISTS, although an OFFSET counts its groups.
+    const sealed =
+      plan.kind === 'join' ? input.stage > Stage.from : plan.type !== 'scalar' && input.limit && input.groupBy;
+    const closed = sealed ? this.#printer.wrap(input) : input;
     const right = closed.limit ? closed : { ...closed, orderBy: [] };
     const exists = (conditions: readonly Expr[]): string =>
       `EXISTS (${this.#printer.print(this.#filter(right, conditions, visible), [])})`;

@@ -84,6 +84,8 @@ export class SelectPrinter {
     );
     // Only an aggregate in the select list makes an ungrouped query yield its one row.
     const lostAggregate = groupBy === '' && !items.some(({ aggregated }) => aggregated);
+    if (lostAggregate && select.correlated)
+      need(this.#dialect, 'correlatedDerivedTable', 'correlated subqueries in FROM');
     return clauses(
       ctes.length > 0 &&
         `WITH ${ctes.some((cte) => cte.recursive) ? 'RECURSIVE ' : ''}${ctes.map((cte) => cte.text).join(', ')}`,
