@@ -83,6 +83,8 @@ const PUSHED: Record<string, string[]> = {
     "SELECT CASE WHEN n > 1 THEN ci WHEN n < 0 THEN latin ELSE '😀' END, count(*) FROM t GROUP BY 1 ORDER BY 1",
     'SELECT left(memo, 3), count(*) FROM t GROUP BY 1',
     'SELECT DISTINCT 0 FROM t',
+    'SELECT id, EXISTS (SELECT DISTINCT flag FROM t OFFSET {2|3}) FROM t',
+    'SELECT min(b.{n|price|x|ci|d|ts|span|bytes|size}), max(coalesce(b.big, a.big)) FROM t a LEFT JOIN t b ON false',
     'SELECT 1 a, 1 b FROM t LIMIT 1',
     'SELECT x::int, count(*) FROM t WHERE x < 9 GROUP BY 1',
     'SELECT bool_and(flag), bool_or(n > 5), count(*) FILTER (WHERE flag), sum(n) FILTER (WHERE n > 0) FROM t',

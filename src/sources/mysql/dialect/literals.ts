@@ -68,14 +68,16 @@ function typedNull(type: SqlType): string {
   if (isInteger(type) || type.kind === 'bool') return 'CAST(NULL AS SIGNED)';
   if (isFloat(type)) return 'NULLIF(0e0, 0e0)';
   // Unlike a cast, this gives way to the collation of a column that it meets.
-  if (isString(type)) return "NULLIF('', '')";
+  if (isString(type) || type.kind === 'enum' || type.kind === 'uuid') return "NULLIF('', '')";
+  if (type.kind === 'bytea') return 'CAST(NULL AS BINARY)';
+  if (type.kind === 'interval') return 'CAST(NULL AS TIME)';
   if (type.kind === 'numeric') return 'CAST(NULL AS DECIMAL(1, 0))';
   if (type.kind === 'date') return 'CAST(NULL AS DATE)';
-  return type.kind.startsWith('timestamp') ? 'CAST(NULL AS DATETIME(6))' : 'NULL';
+  return type.kind.startsWith('timestamp') ? 'CAST(NULL AS DATETIME(6))' : 'CAST(NULL AS CHAR)';
 }
 
 export function literal(value: Value, type: SqlType, exact: string): Spelled {
-  if (value === null) return type.kind === 'array' ? undefined : typedNull(type);
+  if (value === null) return type.kind === 'array' || type.kind === 'time' ? undefined : typedNull(type);
   const text = literalText(value, type);
   if (text === undefined) {
     return type.kind === 'interval' ? { text: quoteText(formatValue(value, type)), collation: Mark.interval } : text;
