@@ -83,6 +83,9 @@ async function reportRemote(
 }
 
 async function report(node: Plan, run: Run, options: ExplainOptions): Promise<NodeReport> {
+  // Choosing and renaming columns is no work.
+  if (node.kind === 'project' && node.assignments.every(({ expr }) => expr.kind === 'column'))
+    return report(node.input, run, options);
   const [title, detail] = describeNode(node);
   const head = {
     'Node Type': title,
