@@ -28,12 +28,10 @@ export async function requestFor(remote: Remote, planning: Planning): Promise<So
     statement:
       plan.kind === 'import'
         ? plan.statement
-        : await planning
-            .planner(site)
-            .translate({
-              plan: planning.costs(site).estimatesPatterns ? plan : leadWithFilteredTable(plan),
-              columns: remote.columns,
-            }),
+        : await planning.planner(site).translate({
+            plan: planning.costs(site).estimatesPatterns ? plan : leadWithFilteredTable(plan),
+            columns: remote.columns,
+          }),
     columns: requestedColumns(remote).map((column) => describeColumn(column, nodes)),
     passThrough: plan.kind === 'import',
   };

@@ -1,6 +1,6 @@
 import type { Sql } from '../sqlgen/dialect.ts';
-import type { RemoteRelation } from '../sqlgen/generator.ts';
 import { columnName } from '../sqlgen/select.ts';
+import type { RemoteRelation } from '../sqlgen/writing.ts';
 import type { SqlType } from '../types/sql-type.ts';
 import { storageType } from './storage-type.ts';
 

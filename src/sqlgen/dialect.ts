@@ -104,6 +104,8 @@ export interface Dialect {
   readonly aggregates: Readonly<Record<string, (call: AggregateSql) => Spelled>>;
   /** The site mixes up the partitions of different windows in one SELECT, so each gets a SELECT of its own. */
   readonly separateWindows?: boolean;
+  /** The site runs an EXISTS that holds another once for each row, but makes joins of the same nested with IN. */
+  readonly nestsSemiJoinsWithIn?: boolean;
   /** The keyword of an inner join that reads its left side first, where the source's optimizer needs telling. */
   readonly orderedJoin?: string;
   identifier(name: string): string;

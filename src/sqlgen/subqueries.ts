@@ -1,0 +1,92 @@
+import { and, call } from '../functions/build.ts';
+import type { Expr } from '../plan/expr.ts';
+import { splitEquality } from '../plan/expr-properties.ts';
+import type * as P from '../plan/plan.ts';
+import { outputIds } from '../plan/properties.ts';
+import { required } from '../types/error.ts';
+import { BOOL } from '../types/sql-type.ts';
+import { need } from './aggregate.ts';
+import type { Sql } from './dialect.ts';
+import { computed, type Scope } from './expression.ts';
+import { addFilter } from './row-operators.ts';
+import { type Select, Stage } from './select.ts';
+import { compound, respell } from './spelling.ts';
+import { exactInput, extensible, merge, type Writing } from './writing.ts';
+
+const isAtMostOne = ({ count }: P.Limit): boolean =>
+  count?.kind === 'literal' && count.value !== null && Number(count.value) <= 1;
+
+/** Joins that keep left rows only, and subqueries that add a column to them. */
+export function writeSubquery(to: Writing, plan: P.Join | P.Apply, outer: Scope): Select {
+  const left = to.printer.upTo(Stage.from, exactInput(to, plan.left, outer));
+  const select = [...left.scope.values()].some((sql) => sql.volatile) ? to.printer.wrap(left) : left;
+  const visible = merge(outer, select.scope);
+  const input = exactInput(to, plan.right, visible);
+  // Conditions placed in HAVING would have the source group once for each row. Over a derived table it can join.
+  // MySQL also drops the GROUP BY of an EXISTS, although an OFFSET counts its groups.
+  const sealed =
+    plan.kind === 'join' ? input.stage > Stage.from : plan.type !== 'scalar' && input.limit && input.groupBy;
+  const closed = sealed ? to.printer.wrap(input) : input;
+  const right = closed.limit ? closed : { ...closed, orderBy: [] };
+  const exists = (conditions: readonly Expr[]): string =>
+    `EXISTS (${to.printer.print(addFilter(to, right, conditions, visible), [])})`;
+
+  if (plan.type === 'semi' && to.dialect.nestsSemiJoinsWithIn && !right.limit) {
+    return { ...select, where: [...select.where, nestable(to, addFilter(to, right, plan.conditions, visible))] };
+  }
+  if (plan.type === 'semi' || plan.type === 'anti') {
+    const test = compound(`${plan.type === 'anti' ? 'NOT ' : ''}${exists(plan.conditions)}`);
+    return { ...select, where: [...select.where, computed(test, BOOL, [], false)] };
+  }
+  const { result, value } = plan as P.Apply;
+  let sql: Sql;
+  if (plan.type === 'exists') sql = computed(`(${exists(plan.conditions)})`, BOOL, [], false);
+  else if (plan.type === 'any') sql = writeAny(to, plan, right, visible, exists);
+  else {
+    const single = right.groupBy === '' || (plan.right.kind === 'limit' && isAtMostOne(plan.right));
+    if (!single) need(to.dialect, 'checkedScalarSubquery', 'error for a subquery with several rows');
+    const rows = extensible(to, addFilter(to, right, plan.conditions, visible), [required(value)]);
+    const item = to.writer.exact(required(value), merge(visible, rows.scope));
+    sql = { ...computed(`(${to.printer.print(rows, [item])})`, item.type, [item], true), aggregated: false };
+  }
+  return { ...select, scope: new Map([...select.scope, [required(result).id, sql]]), costly: true };
+}
+
+/** A test that `rows` has a row. When one such test holds another, both are written with IN. */
+function nestable(to: Writing, rows: Select): Sql {
+  const query = to.printer.print({ ...rows, where: rows.where.map((test) => to.withIn.get(test) ?? test) }, []);
+  const written = (keyword: string): Sql => computed(compound(`${keyword} (${query})`), BOOL, [], false);
+  const withIn = written('1 IN');
+  const test = rows.where.some((inner) => to.withIn.has(inner)) ? withIn : written('EXISTS');
+  to.withIn.set(test, withIn);
+  return test;
+}
+
+function writeAny(
+  to: Writing,
+  plan: P.Apply,
+  right: Select,
+  visible: Scope,
+  exists: (conditions: readonly Expr[]) => string,
+): Sql {
+  const [only, ...others] = plan.conditions;
+  const sides = only && others.length === 0 && splitEquality(only, new Set(visible.keys()), outputIds(plan.right));
+  if (sides) {
+    const rows = extensible(to, right.limit ? to.printer.wrap(right) : right, [sides[1]]);
+    const operands = [to.writer.exact(sides[0], visible), to.writer.exact(sides[1], rows.scope)];
+    const [probe, item] = to.writer
+      .unify(operands, sides[1].type)
+      .parts.map((part) => to.writer.key(part, 'equality'))
+      .map((part) => respell(part, to.dialect.member?.(part) ?? part.text));
+    const members = to.printer.print({ ...rows, orderBy: [] }, [required(item)]);
+    return computed(compound(`${required(probe).text} IN (${members})`), BOOL, [], true);
+  }
+  const [yes, unknown, no] = [true, null, false].map((value) => to.writer.literal(value, BOOL).text);
+  const undecided = exists([call('is null', and(plan.conditions))]);
+  return computed(
+    `CASE WHEN ${exists(plan.conditions)} THEN ${yes} WHEN ${undecided} THEN ${unknown} ELSE ${no} END`,
+    BOOL,
+    [],
+    true,
+  );
+}
