@@ -136,7 +136,7 @@ function estimateAggregate({ input, keys, calls, groupingSets = [keys] }: Aggreg
     rows,
     columns: new Map([
       ...estimate(input).columns,
-      ...calls.map(({ column }) => [column.id, guess(column, rows)] as const),
+      ...calls.map(({ column }) => [column.id, { ...guess(column, rows), aggregated: true }] as const),
     ]),
   };
 }

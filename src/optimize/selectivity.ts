@@ -13,12 +13,17 @@ export interface ColumnEstimate {
   readonly domain: number;
   readonly width: number;
   readonly statistics?: ColumnStatistics | undefined;
+  /** It is the result of an aggregate. */
+  readonly aggregated?: boolean;
 }
 
 export type ColumnEstimates = ReadonlyMap<ColumnId, ColumnEstimate>;
 
-/** The shares of rows that pass a test about which nothing is known. */
-const GUESS = { equality: 0.02, pattern: 0.05, range: 1 / 3, nulls: 0.05, other: 0.5 };
+/**
+ * The shares of rows that pass a test about which nothing is known. A bound in HAVING is taken to look for outliers:
+ * if it keeps more, its keys are dropped at run time, whereas keys that were not planned for cannot be added.
+ */
+const GUESS = { equality: 0.02, pattern: 0.05, range: 1 / 3, outliers: 0.02, nulls: 0.05, other: 0.5 };
 
 interface Distribution {
   readonly bounds: readonly Value[];
@@ -95,7 +100,7 @@ function rangeShare(tests: readonly ColumnTest[], estimate: ColumnEstimate): num
   let [low, high] = [0, 1];
   for (const { column, operator, values } of tests) {
     const below = shareBelow(values[0] ?? null, distributionOf(estimate.statistics, column.type), column.type);
-    if (below === undefined) return GUESS.range ** Math.min(2, tests.length);
+    if (below === undefined) return estimate.aggregated ? GUESS.outliers : GUESS.range ** Math.min(2, tests.length);
     const share = below + (operator === '<=' || operator === '>' ? 1 / estimate.domain : 0);
     if (operator.startsWith('<')) high = Math.min(high, share);
     else low = Math.max(low, share);
