@@ -1,0 +1,21 @@
+// Bundles the source, since loading hundreds of small modules would double the time that the command takes to start.
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: {
+    index: 'src/index.ts',
+    'frontends/cli/main': 'src/frontends/cli/main.ts',
+    // The SQLite adapter looks for its child process beside its own chunk.
+    reader: 'src/sources/sqlite/reader.ts',
+  },
+  outdir: 'dist',
+  bundle: true,
+  // What is imported on demand, such as each adapter with its driver, stays in a chunk of its own.
+  splitting: true,
+  packages: 'external',
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+});
