@@ -15,7 +15,9 @@ export interface CatalogOptions {
   readonly memoryLimit?: string | undefined;
 }
 
-export const DATABASE_FILE = 'farview.duckdb';
+/** The engine makes its log and spill files anew with the umask's permissions, so only a private folder hides them. */
+const STORE = 'farview-store';
+export const DATABASE_FILE = join(STORE, 'farview.duckdb');
 export const KEY_FILE = 'secret.key';
 
 /** The engine's file lock keeps out other processes, but not this one. */
@@ -27,6 +29,7 @@ async function prepareDirectory(directory: string): Promise<string> {
     await mkdir(directory, { recursive: true, mode: 0o700 });
     // A directory that already holds other things is not ours to close to others; its files still are.
     if ((await readdir(directory)).length === 0) await chmod(directory, 0o700);
+    await mkdir(join(directory, STORE), { recursive: true, mode: 0o700 });
     return await realpath(directory);
   } catch (cause) {
     throw new FarviewError(SqlState.ioError, `cannot use "${directory}" as the data directory`, {
@@ -85,7 +88,7 @@ export class Catalog {
     let engine: Engine | undefined;
     try {
       const file = join(directory, DATABASE_FILE);
-      engine = await Engine.open({ file, tempDirectory: join(directory, 'spill'), memoryLimit });
+      engine = await Engine.open({ file, tempDirectory: join(directory, STORE, 'spill'), memoryLimit });
       await chmod(file, 0o600);
       return new Catalog(engine, directory, await loadEntries(engine, directory));
     } catch (error) {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -71,7 +71,7 @@ test('no secret is on disk in the clear, and the files are private', async () =>
     { data },
   );
   const files = () =>
-    readdirSync(data)
+    readdirSync(data, { recursive: true, encoding: 'utf8' })
       .map((name) => join(data, name))
       .filter((path) => statSync(path).isFile());
   const contents = () => Buffer.concat(files().map((path) => readFileSync(path)));
@@ -80,6 +80,17 @@ test('no secret is on disk in the clear, and the files are private', async () =>
   await db.close();
   expect(contents().includes('hunter2')).toBe(false);
   expect([data, ...files()].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600, 0o600]);
+});
+
+test('in a directory that others may read, all that Farview writes is private', async () => {
+  const data = directory();
+  writeFileSync(join(data, 'notes.txt'), '');
+  chmodSync(data, 0o755);
+  await database("CREATE CONNECTION a TO 'mysql://u:secret@db.invalid/d'; CREATE TABLE t AS SELECT 1", { data });
+  expect(statSync(join(data, `${DATABASE_FILE}.wal`)).size).toBeGreaterThan(0);
+  const ours = readdirSync(data).filter((name) => name !== 'notes.txt');
+  expect(ours.map((name) => statSync(join(data, name)).mode & 0o077)).toEqual([0, 0]);
+  expect(statSync(data).mode & 0o777).toBe(0o755);
 });
 
 test.skipIf(!server('postgresql'))(
