@@ -6,8 +6,10 @@ import { castContext, commonType, holds } from '../types/cast.ts';
 import { parseTimestamp } from '../types/datetime-text.ts';
 import { FarviewError, SqlState } from '../types/error.ts';
 import {
+  arrayOf,
   BOOL,
   baseType,
+  elementOf,
   INT4,
   isString,
   type SqlType,
@@ -40,6 +42,16 @@ function readLiteral(text: string, type: SqlType, statement: StatementContext): 
   return isString(type) ? cast(literal(text, TEXT), type) : literal(parseValue(text, type, statement.timeZone), type);
 }
 
+/** A cast to or from timestamptz[]. */
+function convertArray(expr: Expr, type: SqlType, zone: Expr): Expr {
+  const viaText = isString(elementOf(expr.type)) || isString(elementOf(type));
+  if (elementOf(type).kind === 'timestamptz') {
+    const readings = cast(expr, arrayOf(viaText ? TEXT : TIMESTAMP));
+    return call(viaText ? 'each from text' : 'each to timestamptz', readings, zone);
+  }
+  return cast(call(viaText ? 'each to text' : 'each to timestamp', expr, zone), type);
+}
+
 /** An explicit cast in the session's time zone. The zone is spelled out, so the result means the same at every site. */
 export function convert(expr: Expr, type: SqlType, statement: StatementContext): Expr {
   const from = expr.type;
@@ -53,12 +65,13 @@ export function convert(expr: Expr, type: SqlType, statement: StatementContext):
     if (expr.kind === 'literal' && expr.value !== null) return readLiteral(expr.value as string, type, statement);
     return expr.kind === 'parameter' ? cast(cast(expr, baseType(type)), type) : cast(expr, type);
   }
-  if (statement.timeZone === UTC || from.kind === type.kind) return cast(expr, type);
+  const crossings = [from, type].filter((each) => elementOf(each).kind === 'timestamptz').length;
+  if (statement.timeZone === UTC || crossings !== 1) return cast(expr, type);
   const zone = literal(statement.timeZone, TEXT);
+  if (from.kind === 'array' || type.kind === 'array') return convertArray(expr, type, zone);
   if (from.kind === 'timestamptz') {
     return cast(isString(type) ? call('timestamptz_to_text', expr, zone) : call('timezone', zone, expr), type);
   }
-  if (type.kind !== 'timestamptz') return cast(expr, type);
   return isString(from) ? call('text_to_timestamptz', expr, zone) : call('timezone', zone, cast(expr, TIMESTAMP));
 }
 

@@ -14,7 +14,7 @@ import { isVolatile } from '../plan/expr-properties.ts';
 import { formatDecimal, parseDecimal } from '../types/decimal.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { parseInterval } from '../types/interval-text.ts';
-import { BOOL, baseType, INT4, INT8, isInteger, NUMERIC, TEXT, UNKNOWN } from '../types/sql-type.ts';
+import { BOOL, baseType, INT4, INT8, isInteger, isString, NUMERIC, TEXT, UNKNOWN } from '../types/sql-type.ts';
 import { integerOf, locationOf, words } from './ast.ts';
 import { bindAggregate, bindCall, bindFuncCall } from './call.ts';
 import { asCondition, assign, convert, unify } from './coerce.ts';
@@ -141,14 +141,25 @@ function bindIndirection({ arg, indirection = [] }: A_Indirection, scope: Scope)
   const field = findField(findWholeRow(arg, scope)?.fields ?? [], name ?? '');
   return indirection.slice(field ? 1 : 0).reduce(
     (value: Expr, step) => {
-      if (!('A_Indices' in step)) throw unsupported('a field of a composite value');
+      if (!('A_Indices' in step)) {
+        const message = `column notation .${words([step])} applied to a value that is not a row`;
+        throw new FarviewError(SqlState.wrongObjectType, message, { offset: locationOf(arg) });
+      }
       const { is_slice, lidx, uidx } = step.A_Indices;
       if (value.type.kind === 'jsonb' && !is_slice) {
         const key = bindExpression(required(uidx), scope);
-        return bindCall(scope, '->', [value, isInteger(key.type) ? index(uidx, 0) : key]);
+        if (!isInteger(key.type) && !isString(key.type) && key.type.kind !== 'unknown')
+          throw new FarviewError(SqlState.datatypeMismatch, 'a jsonb subscript must be an integer or text');
+        // It is a step of a path: either kind of subscript finds an array's item or an object's member.
+        return bindCall(scope, '#>', [
+          value,
+          bindCall(scope, 'array', [convert(key, TEXT, scope.binding.env.statement)]),
+        ]);
       }
       if (value.type.kind !== 'array')
-        throw new FarviewError(SqlState.datatypeMismatch, 'only arrays and jsonb take subscripts');
+        throw new FarviewError(SqlState.datatypeMismatch, 'only arrays and jsonb take subscripts', {
+          offset: locationOf(arg),
+        });
       return is_slice
         ? bindCall(scope, 'slice', [value, index(lidx, 1), index(uidx, 2 ** 31 - 1)])
         : bindCall(scope, 'subscript', [value, index(uidx, 1)]);

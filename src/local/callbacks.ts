@@ -8,7 +8,7 @@ import * as T from '../types/sql-type.ts';
 import { fitNumeric } from '../types/text-form.ts';
 import type { Value } from '../types/value.ts';
 import { encodeError } from './engine-error.ts';
-import { elementOf, heldAs, logicalType, storageType, withElement } from './storage-type.ts';
+import { heldAs, logicalType, storageType, withElement } from './storage-type.ts';
 import { readVector, vectorOf, writeVector } from './vectors.ts';
 
 /** TypeScript that the engine calls, a chunk of rows at a time. Keep one object for each function. */
@@ -36,7 +36,7 @@ const functionName = (carrier: T.SqlType): string => PREFIX + storageType(carrie
 
 /** A numeric is returned as text, which is how it is computed, and DuckDB makes the DECIMAL. */
 const carrierOf = (type: T.SqlType): T.SqlType =>
-  elementOf(type).kind === 'numeric' ? withElement(type, T.TEXT) : type;
+  T.elementOf(type).kind === 'numeric' ? withElement(type, T.TEXT) : type;
 
 /** Whether a statement can run only in a database that has the callbacks. */
 export const usesCallbacks = (sql: string): boolean => sql.includes(PREFIX);

@@ -8,7 +8,7 @@ import * as T from '../types/sql-type.ts';
 import { fitNumeric } from '../types/text-form.ts';
 import type { Value } from '../types/value.ts';
 import { type Callback, callBack } from './callbacks.ts';
-import { elementOf, isTextNumeric, storageType, withElement } from './storage-type.ts';
+import { isTextNumeric, storageType, withElement } from './storage-type.ts';
 
 type Operand = Pick<Sql, 'text' | 'bare' | 'type' | 'volatile'>;
 
@@ -40,7 +40,7 @@ const LOSSLESS_CAST: Callback = {
 };
 
 /** DuckDB leaves out the zero before the point when the type has no room for it. */
-function decimalText(arg: Operand): string | undefined {
+export function decimalText(arg: Operand): string | undefined {
   const shape = T.decimalShape(arg.type);
   if (!shape || shape.scale === T.MAX_PRECISION) return undefined;
   const roomy = shape.precision > shape.scale ? bare(arg) : castTo(bare(arg), T.numeric(shape.scale + 1, shape.scale));
@@ -51,15 +51,34 @@ function decimalText(arg: Operand): string | undefined {
 /** A double holds 15 digits exactly, and one division of exact doubles is correctly rounded. */
 const EXACT_FLOAT_DIGITS = 15;
 
+const isUnconstrained = (type: T.SqlType): boolean => type.kind === 'numeric' && type.precision === undefined;
+
+/** The digits that a float is sure of, which are the ones that PostgreSQL keeps. They may have an exponent. */
+const sureDigits = (arg: Operand): string =>
+  `printf('%.${arg.type.kind === 'float4' ? 6 : 15}g', ${castTo(bare(arg), T.FLOAT8)})`;
+
+/** A float, or a numeric held as text, as another numeric. The callback takes what is very large, small or NaN. */
+function numericFromDigits(arg: Operand, to: T.SqlType): string | undefined {
+  if (!isRepeatable([arg]) || (isTextNumeric(to) && !isUnconstrained(to))) return undefined;
+  const general = callBack(CAST, [arg], to);
+  const read = (digits: string): string => (isTextNumeric(to) ? digits : `TRY_CAST(${digits} AS ${storageType(to)})`);
+  if (!T.isFloat(arg.type)) return `coalesce(${read(bare(arg))}, ${general})`;
+  const withoutExponent = `abs(${bare(arg)}) BETWEEN 0.001 AND ${arg.type.kind === 'float4' ? '9e5' : '9e14'}`;
+  const digits = `CASE WHEN ${withoutExponent} THEN ${sureDigits(arg)} WHEN ${arg.text} = 0 THEN '0' END`;
+  return `coalesce(${read(digits)}, ${general})`;
+}
+
 function numberCast(arg: Operand, to: T.SqlType): string | undefined {
   const from = arg.type;
-  if (isTextNumeric(from)) return to.kind === 'numeric' && to.precision === undefined ? arg.text : undefined;
+  if (isTextNumeric(from) && isUnconstrained(to)) return arg.text;
+  if (to.kind === 'numeric' && (isTextNumeric(from) || T.isFloat(from))) return numericFromDigits(arg, to);
+  if (isTextNumeric(from)) return undefined;
   if (T.isFloat(from)) {
     // DuckDB checks the range before it rounds, which only a wider integer makes harmless.
     if (T.isInteger(to)) return castTo(castTo(bare(arg), T.INT8), to);
     return to.kind === 'float8' ? castTo(bare(arg), to) : undefined;
   }
-  if (isTextNumeric(to)) return to.kind === 'numeric' && to.precision === undefined ? decimalText(arg) : undefined;
+  if (isTextNumeric(to)) return isUnconstrained(to) ? decimalText(arg) : undefined;
   const exact = to.kind === 'float8' && (T.decimalShape(from)?.precision ?? 0) <= EXACT_FLOAT_DIGITS;
   if (from.kind === 'numeric' && T.isFloat(to) && !exact) return castTo(castTo(bare(arg), T.TEXT), to);
   return castTo(bare(arg), to);
@@ -112,22 +131,21 @@ function convert(arg: Operand, to: T.SqlType, slow: Callback): string {
   return `coalesce(CASE WHEN regexp_full_match(${bare(arg)}, '${form}') THEN ${fast} END, ${general})`;
 }
 
-const isUnconstrained = (type: T.SqlType): boolean => type.kind === 'numeric' && type.precision === undefined;
-
 export function spellCast(arg: Operand, to: T.SqlType): NonNullable<Spelled> {
-  const from = elementOf(arg.type);
-  if (!isUnconstrained(elementOf(to))) return nativeCast(arg, to) ?? convert(arg, to, CAST);
+  const from = T.elementOf(arg.type);
+  // No DECIMAL has the range of a float, so the numeric made of one is held as text.
+  if (!isUnconstrained(T.elementOf(to)) || T.isFloat(from)) return nativeCast(arg, to) ?? convert(arg, to, CAST);
   const shape = T.decimalShape(from);
   const element = from.kind === 'numeric' ? from : shape ? T.numeric(shape.precision) : T.QUOTIENT;
   const type = withElement(to, element);
   if (from.kind === 'numeric' || shape) return { text: castTo(bare(arg), type), type };
-  return { text: convert(arg, type, T.isFloat(from) ? CAST : LOSSLESS_CAST), type };
+  return { text: convert(arg, type, LOSSLESS_CAST), type };
 }
 
 /** A value as one of a type that holds it. Left to itself, DuckDB cuts the scale of wide decimals that it unifies. */
 export function conform(arg: Operand, type: T.SqlType): string {
   if (storageType(arg.type) === storageType(type)) return arg.text;
-  const [from, to] = [elementOf(arg.type), elementOf(type)];
+  const [from, to] = [T.elementOf(arg.type), T.elementOf(type)];
   if (from.kind !== 'numeric' || to.kind !== 'numeric') return castTo(bare(arg), type);
   if (isTextNumeric(to)) return decimalText(arg) ?? callBack(CAST, [arg], withElement(type, T.NUMERIC));
   const scale = T.decimalShape(from)?.scale ?? Infinity;
@@ -139,8 +157,8 @@ export function conform(arg: Operand, type: T.SqlType): string {
 export function fallback(fn: ScalarFunction, args: readonly Operand[], planned: T.SqlType): NonNullable<Spelled> {
   // A numeric of unknown scale is made a DECIMAL, for speed, unless that would round a product or an argument's digits.
   const fine = ({ type }: Operand): boolean =>
-    elementOf(type).kind === 'numeric' && (T.decimalShape(elementOf(type))?.scale ?? Infinity) > T.QUOTIENT_SCALE;
-  const narrows = isUnconstrained(elementOf(planned)) && !args.some(fine) && fn.name !== '*';
+    T.elementOf(type).kind === 'numeric' && (T.decimalShape(T.elementOf(type))?.scale ?? Infinity) > T.QUOTIENT_SCALE;
+  const narrows = isUnconstrained(T.elementOf(planned)) && !args.some(fine) && fn.name !== '*';
   const type = narrows ? withElement(planned, T.QUOTIENT) : planned;
   return { text: callBack(fn, args, type), type };
 }

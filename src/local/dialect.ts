@@ -1,10 +1,8 @@
-import type { TableFunction } from '../plan/plan.ts';
 import type { TableColumn } from '../plan/table.ts';
 import type { Dialect, Spelled, Sql } from '../sqlgen/dialect.ts';
 import { ALL_FEATURES } from '../sqlgen/features.ts';
-import { bare, list, quoteIdentifier, standardLimit } from '../sqlgen/spelling.ts';
-import { required } from '../types/error.ts';
-import { decimalShape, MAX_PRECISION, QUOTIENT, type SqlType } from '../types/sql-type.ts';
+import { quoteIdentifier, standardLimit } from '../sqlgen/spelling.ts';
+import { decimalShape, elementOf, MAX_PRECISION, QUOTIENT, type SqlType } from '../types/sql-type.ts';
 import { castTo, conform, fallback, spellCast } from './casts.ts';
 import { equalityKey, orderKey } from './keys.ts';
 import { spellInList, spellLiteral } from './literals.ts';
@@ -13,7 +11,8 @@ import { CORE_AGGREGATES } from './spellings/aggregates.ts';
 import { LOCAL_SPELLINGS } from './spellings/index.ts';
 import { ORDERED_SET_AGGREGATES } from './spellings/ordered-sets.ts';
 import { STATISTICAL_AGGREGATES } from './spellings/statistics.ts';
-import { elementOf, isTextNumeric, withElement } from './storage-type.ts';
+import { isTextNumeric, withElement } from './storage-type.ts';
+import { tableFunction } from './table-functions.ts';
 
 export { inlineRelation } from './relation.ts';
 export { storageType } from './storage-type.ts';
@@ -25,21 +24,6 @@ function storedColumn(column: Sql, { name, type, notes }: TableColumn): Spelled 
   if (!isTextNumeric(elementOf(type)) || notes?.precision === undefined) return text;
   const narrowed = withElement(type, new NumericDigits(notes).type);
   return { text: castTo(text, narrowed), type: narrowed };
-}
-
-function tableFunction(node: TableFunction, args: readonly Sql[], alias: string, names: readonly string[]): string {
-  const named = `${alias}(${names.join(', ')})`;
-  if (node.name === 'generate_series') {
-    const value = castTo('n', required(node.columns[0]).type);
-    const rows = `generate_series(${list(args)})${node.ordinality ? ' WITH ORDINALITY series(n, i)' : ' series(n)'}`;
-    return `(SELECT ${value}${node.ordinality ? ', i' : ''} FROM ${rows}) ${named}`;
-  }
-  // The arrays are computed once, below the select list that walks them side by side.
-  const arrays = args.map((_, i) => `a${i}`);
-  const positions = `range(1, greatest(0, ${arrays.map((array) => `len(${array})`).join(', ')}) + 1)`;
-  const items = [...arrays, ...(node.ordinality ? [positions] : [])].map((array) => `unnest(${array})`);
-  const computed = args.map((arg, i) => `${bare(arg)} AS ${arrays[i]}`);
-  return `(SELECT ${items.join(', ')} FROM (SELECT ${computed.join(', ')}) arrays) ${named}`;
 }
 
 /** Later rounds may need more digits than the first. */

@@ -2,10 +2,10 @@ import type { Sql } from '../sqlgen/dialect.ts';
 import { bare, quoteString } from '../sqlgen/spelling.ts';
 import { trimDecimal } from '../types/decimal.ts';
 import { canonicalJsonb, decimalSortKey, jsonbSortKey } from '../types/sort-key.ts';
-import { type EnumType, type SqlType, TEXT } from '../types/sql-type.ts';
+import { type EnumType, elementOf, type SqlType, TEXT } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
 import { type Callback, callBack } from './callbacks.ts';
-import { elementOf, isTextNumeric, storageType, withElement } from './storage-type.ts';
+import { isTextNumeric, storageType, withElement } from './storage-type.ts';
 
 type Operand = Pick<Sql, 'text' | 'bare' | 'type'>;
 

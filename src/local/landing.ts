@@ -1,14 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import duckdb from '@duckdb/node-bindings';
-import type { RemoteRelation } from '../sqlgen/generator.ts';
 import { columnName } from '../sqlgen/select.ts';
+import type { RemoteRelation } from '../sqlgen/writing.ts';
 import type { Batch, Vector } from '../types/batch.ts';
 import { required } from '../types/error.ts';
-import { BOOL, type SqlType } from '../types/sql-type.ts';
+import { BOOL, elementOf, type SqlType } from '../types/sql-type.ts';
 import { translateError } from './engine-error.ts';
 import { NumericDigits } from './numeric-digits.ts';
 import { relationColumns } from './relation.ts';
-import { elementOf, isTextNumeric, logicalType, storageType, withElement } from './storage-type.ts';
+import { isTextNumeric, logicalType, storageType, withElement } from './storage-type.ts';
 import { conformVector, vectorOf, writeVector } from './vectors.ts';
 
 export const SCRATCH = 'farview_scratch';

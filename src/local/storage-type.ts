@@ -19,8 +19,6 @@ const PRIMITIVES: Partial<Record<TypeKind, keyof typeof duckdb.Type>> = {
 
 const primitive = ({ kind }: SqlType): keyof typeof duckdb.Type => PRIMITIVES[kind] ?? 'VARCHAR';
 
-export const elementOf = (type: SqlType): SqlType => (type.kind === 'array' ? elementOf(type.element) : type);
-
 /** `type` with `element` in place of its own, or `element` itself if it is no array. */
 export const withElement = (type: SqlType, element: SqlType): SqlType =>
   type.kind === 'array' ? { kind: 'array', element: withElement(type.element, element) } : element;
@@ -61,6 +59,9 @@ export function heldAs(actual: duckdb.LogicalType, wanted: SqlType): SqlType | u
   return zoned || id === duckdb.Type[primitive(wanted)] ? wanted : undefined;
 }
 
+/** The most digits that DuckDB holds in 64 bits. It does not widen a product beyond them by itself. */
+export const NARROW_DIGITS = 18;
+
 /** Bytes that DuckDB gives a DECIMAL, which for few digits is less than a batch gives it. */
 export const decimalWidth = (precision: number): number =>
-  precision <= 4 ? 2 : precision <= 9 ? 4 : precision <= 18 ? 8 : 16;
+  precision <= 4 ? 2 : precision <= 9 ? 4 : precision <= NARROW_DIGITS ? 8 : 16;

@@ -1,7 +1,6 @@
 import type { ColumnDef, Constraint, CreateStmt, CreateTableAsStmt, Node, SelectStmt } from 'libpg-query';
 import { bindTypeName } from '../bind/type-name.ts';
 import { createStorage, insertRows, type TableShape } from '../catalog/table-storage.ts';
-import { elementOf } from '../local/storage-type.ts';
 import type { Plan, Relation } from '../plan/plan.ts';
 import { outputIds } from '../plan/properties.ts';
 import type { TableColumn } from '../plan/table.ts';
@@ -9,7 +8,7 @@ import { nodesOf } from '../plan/traverse.ts';
 import { findOutsideBrackets, indexOfByte, tokenize } from '../syntax/tokens.ts';
 import { nodeAs, nodesAs, stringsOf } from '../syntax/tree.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
-import { baseType, type SqlType } from '../types/sql-type.ts';
+import { baseType, elementOf, type SqlType } from '../types/sql-type.ts';
 import { objectWords } from './drop.ts';
 import type { Execution, Result } from './execution.ts';
 import { checkDistinct, claimName, findColumn, placeOfNew, refuseClauses, withAliases } from './lookup.ts';

@@ -1,6 +1,6 @@
 import { dateToTimestamp, isFiniteTimestamp, splitTimestamp, timestampToDate } from './calendar.ts';
-import { formatDecimal, parseDecimal, rescale, roundHalfEven, trimDecimal } from './decimal.ts';
-import { FarviewError, SqlState } from './error.ts';
+import { formatDecimal, isFiniteDecimal, parseDecimal, rescale, roundHalfEven, trimDecimal } from './decimal.ts';
+import { FarviewError, SqlState, unsupported } from './error.ts';
 import { parseJson } from './json.ts';
 import {
   arrayOf,
@@ -71,7 +71,8 @@ export function commonType(a: SqlType, b: SqlType): SqlType | undefined {
     const element = commonType(a.element, b.element);
     return element && arrayOf(element);
   }
-  if (isString(a) && isString(b)) return a.kind === 'char' && b.kind === 'char' ? baseType(a) : TEXT;
+  // Text wins over char(n), but a varchar that comes second does not.
+  if (isString(a) && isString(b)) return a.kind === 'char' && (b.kind !== 'text' || b.varchar) ? baseType(a) : TEXT;
   const distance = ladderDistance(a, b);
   if (distance === undefined) return undefined;
   const higher = distance > 0 ? b : a;
@@ -103,6 +104,13 @@ export function castMayFail(from: SqlType, to: SqlType): boolean {
   return isString(from) || isJson(from);
 }
 
+/** PostgreSQL keeps only the digits that a float is sure of. It rounds an exact half to even, and JavaScript upward. */
+function sureDigits(value: number, count: number): string {
+  const longer = value.toExponential(count);
+  const halfAboveEven = /[02468]5e/.test(longer) && value.toExponential(100).replace(/0+e/, 'e') === longer;
+  return halfAboveEven ? longer.replace('5e', 'e') : value.toPrecision(count);
+}
+
 function castNumber(value: Value, from: SqlType, to: SqlType): Value {
   if (isFloat(to)) {
     if (!isFloat(from)) return parseValue(String(value), to);
@@ -114,11 +122,11 @@ function castNumber(value: Value, from: SqlType, to: SqlType): Value {
   }
   if (to.kind === 'numeric') {
     if (!isFloat(from) || !Number.isFinite(value)) return fitNumeric(String(value), to);
-    // PostgreSQL keeps only the digits that the float is sure of.
-    const digits = (value as number).toPrecision(from.kind === 'float4' ? 6 : 15);
+    const digits = sureDigits(value as number, from.kind === 'float4' ? 6 : 15);
     return fitNumeric(trimDecimal(formatDecimal(parseDecimal(digits))), to);
   }
   if (isInteger(from)) return fitInteger(BigInt(value as number | bigint), to);
+  if (!isFloat(from) && !isFiniteDecimal(value as string)) throw unsupported(`converting ${value} to ${typeName(to)}`);
   if (!isFloat(from)) return fitInteger(rescale(parseDecimal(value as string), 0).units, to);
   return fitInteger(Number.isFinite(value) ? BigInt(roundHalfEven(value as number)) : 1n << 64n, to);
 }

@@ -91,7 +91,7 @@ function seriesInZone([start, stop, step, zone]: [bigint, bigint, Interval, stri
     if (series.push(at) > MAX_ZONED_SERIES) {
       throw new FarviewError(
         SqlState.programLimitExceeded,
-        `a series in a time zone is limited to ${MAX_ZONED_SERIES} rows`,
+        `a series in a time zone, or with a step of mixed signs, is limited to ${MAX_ZONED_SERIES} rows`,
         {
           hint: 'Generate timestamps without time zone, and convert them with AT TIME ZONE.',
         },
@@ -101,12 +101,11 @@ function seriesInZone([start, stop, step, zone]: [bigint, bigint, Interval, stri
   return series;
 }
 
-/** Sites step in UTC, and the local engine only by intervals whose fields agree in sign. */
+/** Sites step in UTC, which makes no difference to a step without days or months. */
 function sitesCanStep(step: Expr, zone: string): boolean {
   if (step.kind !== 'literal' || step.value === null) return isUtc(zone);
-  const { months, days, micros } = step.value as Interval;
-  const fields = [months, days, Number(micros)];
-  return (isUtc(zone) || (months === 0 && days === 0)) && (Math.min(...fields) >= 0 || Math.max(...fields) <= 0);
+  const { months, days } = step.value as Interval;
+  return isUtc(zone) || (months === 0 && days === 0);
 }
 
 const seriesForms = (type: SqlType): FunctionDefinition[] => [

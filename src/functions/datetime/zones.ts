@@ -3,9 +3,9 @@ import { checkedTimestamp, isFiniteTimestamp } from '../../types/calendar.ts';
 import { formatTimestamp, parseTimestamp } from '../../types/datetime-text.ts';
 import { FarviewError, SqlState } from '../../types/error.ts';
 import { formatInterval } from '../../types/interval-text.ts';
-import { INTERVAL, type SqlType, TEXT, TIMESTAMP, TIMESTAMPTZ } from '../../types/sql-type.ts';
+import { arrayOf, INTERVAL, type SqlType, TEXT, TIMESTAMP, TIMESTAMPTZ } from '../../types/sql-type.ts';
 import { fromWallClock, isUtc, toWallClock, zoneOffset } from '../../types/time-zone.ts';
-import { type Interval, MICROS_PER_SECOND } from '../../types/value.ts';
+import { type Interval, MICROS_PER_SECOND, type Value } from '../../types/value.ts';
 import { callOf, checkedBy, PARTIAL } from '../constant.ts';
 import {
   type Expansion,
@@ -51,6 +51,21 @@ function fixedOffset([zone]: [Interval]): bigint {
 const ifFinite = (micros: bigint, convert: () => bigint): bigint =>
   isFiniteTimestamp(micros) ? checkedTimestamp(convert()) : micros;
 
+/** For casts of arrays: converts each element in a zone. */
+const eachInZone = <From>(
+  name: string,
+  [from, to]: readonly [SqlType, SqlType],
+  convert: (item: From, zone: string) => Value,
+  options: ScalarOptions,
+): FunctionDefinition =>
+  scalar(
+    name,
+    [arrayOf(from), TEXT],
+    arrayOf(to),
+    ([items, zone]: [(From & Value)[], string]) => items.map((item) => (item === null ? null : convert(item, zone))),
+    options,
+  );
+
 const conversions = (from: SqlType, to: SqlType, convert: typeof toWallClock, sign: bigint): FunctionDefinition[] => [
   scalar('timezone', [TEXT, from], to, ([zone, x]: [string, bigint]) => ifFinite(x, () => convert(x, zone)), zoneAt(0)),
   scalar(
@@ -60,6 +75,7 @@ const conversions = (from: SqlType, to: SqlType, convert: typeof toWallClock, si
     ([zone, x]: [Interval, bigint]) => ifFinite(x, () => x + sign * fixedOffset([zone])),
     checkedBy([0], fixedOffset),
   ),
+  eachInZone(`each to ${to.kind}`, [from, to], (x: bigint, zone) => ifFinite(x, () => convert(x, zone)), zoneAt(1)),
 ];
 
 export const ZONES: readonly FunctionDefinition[] = [
@@ -79,4 +95,6 @@ export const ZONES: readonly FunctionDefinition[] = [
     (args: [string, string]) => parseTimestamp(...args),
     PARTIAL,
   ),
+  eachInZone<bigint>('each to text', [TIMESTAMPTZ, TEXT], formatTimestamp, zoneAt(1)),
+  eachInZone<string>('each from text', [TEXT, TIMESTAMPTZ], parseTimestamp, PARTIAL),
 ];

@@ -7,10 +7,7 @@ import * as T from '../../types/sql-type.ts';
 import { callBack } from '../callbacks.ts';
 import { castTo, isRepeatable } from '../casts.ts';
 import { raise } from '../engine-error.ts';
-import { storageType } from '../storage-type.ts';
-
-/** The most digits that DuckDB multiplies in 64 bits. It does not widen a product beyond them by itself. */
-const NARROW_DIGITS = 18;
+import { NARROW_DIGITS, storageType } from '../storage-type.ts';
 
 const whole = ({ precision, scale }: T.DecimalShape): number => precision - scale;
 

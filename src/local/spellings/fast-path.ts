@@ -13,13 +13,17 @@ function definitionOf(name: string, args: readonly Sql[]): ScalarFunction {
   return required(scalars.find(fits), `a definition of ${name}`);
 }
 
+/** A call that runs by the function's definition. */
+export const slowPath = (name: string, args: readonly Sql[], type: SqlType): string =>
+  callBack(definitionOf(name, args), args, type);
+
 /**
  * DuckDB's own `fast` expression, except in the rows where `unusual` holds: those go to the function's definition.
  * `fast` must be NULL where an argument is.
  */
 export function fastPath(name: string, args: readonly Sql[], type: SqlType, unusual: string, fast: string): Spelled {
   if (!isRepeatable(args)) return undefined;
-  return `CASE WHEN ${unusual} THEN ${callBack(definitionOf(name, args), args, type)} ELSE ${fast} END`;
+  return `CASE WHEN ${unusual} THEN ${slowPath(name, args, type)} ELSE ${fast} END`;
 }
 
 export const textConstant = (arg: Sql | undefined): string | undefined =>

@@ -2,10 +2,9 @@ import { COMPARISONS } from '../../functions/logic.ts';
 import type { Spelling, Sql } from '../../sqlgen/dialect.ts';
 import { bare, compound, STANDARD_LOGIC } from '../../sqlgen/spelling.ts';
 import { commonType } from '../../types/cast.ts';
-import { isInteger, type SqlType } from '../../types/sql-type.ts';
+import { elementOf, isInteger, type SqlType } from '../../types/sql-type.ts';
 import { castTo, conform, isRepeatable } from '../casts.ts';
 import { equalityKey, fromOrderKey, orderKey, sortKey } from '../keys.ts';
-import { elementOf } from '../storage-type.ts';
 
 const conformed = (args: readonly Sql[], type: SqlType): Sql[] =>
   args.map((arg) => {

@@ -1,9 +1,9 @@
 import type { Spelling } from '../../sqlgen/dialect.ts';
 import { bare, firstOf, forTypes, infix, list, named } from '../../sqlgen/spelling.ts';
-import { decimalShape, isFloat, isInteger, MAX_PRECISION, numeric } from '../../types/sql-type.ts';
-import { castTo } from '../casts.ts';
-import { isTextNumeric } from '../storage-type.ts';
-import { fastPath, intConstant } from './fast-path.ts';
+import { decimalShape, isFloat, isInteger, MAX_PRECISION, NUMERIC, numeric } from '../../types/sql-type.ts';
+import { castTo, decimalText, isRepeatable } from '../casts.ts';
+import { isTextNumeric, NARROW_DIGITS, storageType } from '../storage-type.ts';
+import { fastPath, intConstant, slowPath } from './fast-path.ts';
 
 /** DuckDB keeps the argument's width, which is a digit short when 9.9 becomes 10. */
 const onDecimal =
@@ -14,6 +14,18 @@ const onDecimal =
     const roomy = castTo(bare(value), numeric(Math.min(MAX_PRECISION, shape.precision + 1), shape.scale));
     return castTo(`${name}(${roomy}${places ? `, ${places.text}` : ''})`, type);
   };
+
+/** DuckDB rounds as it reads a DECIMAL. NaN, and a value of too many digits, are left to the function's definition. */
+const roundText: Spelling = (args) => {
+  const [value, places] = args;
+  const scale = places ? intConstant(places) : 0;
+  if (!value || !isTextNumeric(value.type) || !(scale >= 0 && scale < NARROW_DIGITS) || !isRepeatable(args)) {
+    return undefined;
+  }
+  const held = numeric(NARROW_DIGITS, scale);
+  const text = decimalText({ text: `TRY_CAST(${bare(value)} AS ${storageType(held)})`, type: held });
+  return { text: `coalesce(${text}, ${slowPath('round', args, NUMERIC)})`, type: NUMERIC };
+};
 
 const rounding = (name: string): Spelling => firstOf(forTypes(isFloat, named(name)), onDecimal(name));
 
@@ -34,6 +46,7 @@ export const NUMBER_SPELLINGS: Readonly<Record<string, Spelling>> = {
       fastPath('round', args, type, `abs(${args[0]?.text} - trunc(${list(args)})) = 0.5`, `round(${list(args)})`),
     ),
     onDecimal('round'),
+    roundText,
   ),
   trunc: rounding('trunc'),
   ceil: rounding('ceil'),
