@@ -268,6 +268,8 @@ export function bindFuncCall(node: FuncCall, scope: Scope): Expr {
       `${name} ${node.agg_within_group ? 'does not take' : 'needs'} WITHIN GROUP`,
     );
   }
+  if (name === 'count' && !node.args && !node.agg_star)
+    throw new FarviewError(SqlState.wrongObjectType, 'count needs an argument', { hint: 'Write count(*).' });
   if (node.over && (node.agg_distinct || node.agg_order))
     throw unsupported('DISTINCT or ORDER BY in a window function call');
   const inner = node.over

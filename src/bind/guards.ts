@@ -48,6 +48,8 @@ export function whenRead(exprs: readonly Expr[], id: ColumnId, unready: Readonly
       .slice(0, stop < 0 ? undefined : stop)
       .map(({ when, result }) => ({ when, result: among([result]) }));
     const otherwise = stop < 0 ? among([choice.otherwise]) : TRUE;
+    const [only, another] = branches;
+    if (only && !another && isTrue(only.result) && otherwise === FALSE) return only.when;
     return branches.length === 0 ? otherwise : { kind: 'case', branches, otherwise, type: BOOL };
   };
   const among = (parts: readonly Expr[]): Expr => {

@@ -177,8 +177,7 @@ function bindWith(select: SelectStmt, outer: Scope, bindBody: (scope: Scope) => 
   }
   const result = bindBody(scope);
   const plan = defined.reduceRight(
-    (body: Plan, { binding: { id, name, uses }, definition }): Plan =>
-      uses > 0 ? { kind: 'with', cte: id, name, definition, body } : body,
+    (body: Plan, { binding: { id, name }, definition }): Plan => ({ kind: 'with', cte: id, name, definition, body }),
     result.plan,
   );
   return { ...result, plan };

@@ -174,7 +174,14 @@ export function bindClauses(select: SelectStmt, from: FromItem, outer: Scope, gi
   const scope = innerScope(outer, from.names, 'WHERE');
   const { pending, windows, namedWindows } = scope.block;
   for (const node of select.windowClause ?? []) {
-    if ('WindowDef' in node) namedWindows.set(node.WindowDef.name ?? '', completeWindow(node.WindowDef, namedWindows));
+    const window = 'WindowDef' in node ? node.WindowDef : {};
+    const { name = '', location: offset } = window;
+    if (namedWindows.has(name))
+      throw new FarviewError(SqlState.windowingError, `window "${name}" is already defined`, { offset });
+    namedWindows.set(
+      name,
+      at(offset, () => completeWindow(window, namedWindows)),
+    );
   }
   // The subqueries of WHERE join the plan on their own, whatever the other clauses repeat of them.
   const whereScope = innerScope(outer, from.names, 'WHERE');
@@ -194,7 +201,9 @@ export function bindClauses(select: SelectStmt, from: FromItem, outer: Scope, gi
   const on = onNodes?.length
     ? distinctExprs(onNodes.map((node) => asKey(bindKey(node, targets, anywhere('DISTINCT ON')))))
     : undefined;
-  if (select.distinctClause) checkDistinct(on, on ? items : items.map(asKey), orderBy);
+  const [firstKey] = select.sortClause ?? [];
+  const sortOffset = firstKey && 'SortBy' in firstKey ? locationOf(firstKey.SortBy.node) : undefined;
+  if (select.distinctClause) at(sortOffset, () => checkDistinct(on, on ? items : items.map(asKey), orderBy));
 
   const written = distinctExprs([...items, ...orderBy.map(({ expr }) => expr), ...(on ?? [])]);
   const grouped = bindGrouping(select, input, targets, [...written, ...having], scope);

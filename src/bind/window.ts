@@ -94,7 +94,8 @@ function bindFrame(
       throw new FarviewError(SqlState.invalidColumnReference, message, { offset: locationOf(node) });
     }
     if (offset.kind === 'literal' && (offset.value === null || (isNumber(type) && Number(offset.value) < 0))) {
-      throw new FarviewError(SqlState.invalidParameterValue, 'frame offset must not be null or negative');
+      const code = offset.value === null ? SqlState.nullValueNotAllowed : SqlState.invalidFrameSize;
+      throw new FarviewError(code, 'frame offset must not be null or negative', { offset: locationOf(node) });
     }
     return { kind, offset };
   };

@@ -33,6 +33,8 @@ const MAX_SHARE = 0.6;
 const MAX_BATCHES = 10;
 /** Orders of fragments that the search keeps at each step. */
 const BEAM_WIDTH = 6;
+/** With more fragments than this, it keeps one order and tries only so many as the next, in the order of the plan. */
+const WIDE_SEARCH = 16;
 
 /** A fragment's cost under key sets. It is asked while planning, with estimated counts, and at run time, with true ones. */
 export class FragmentCost {
@@ -174,7 +176,8 @@ export function passKeys(plan: Plan, planning: Planning): ReadonlyMap<number, re
   for (const _ of fragments) {
     const next = new Map<string, Schedule>();
     for (const schedule of beam) {
-      for (const { id, cost, flows: incoming } of fragments.filter((each) => !schedule.placed.has(each.id))) {
+      const waiting = fragments.filter((each) => !schedule.placed.has(each.id));
+      for (const { id, cost, flows: incoming } of waiting.slice(0, WIDE_SEARCH)) {
         const { chosen, cost: spent } = cost.choose(offersFor(incoming, schedule));
         const placed = new Map(schedule.placed).set(
           id,
@@ -185,7 +188,7 @@ export function passKeys(plan: Plan, planning: Planning): ReadonlyMap<number, re
           next.set(key, { cost: schedule.cost + spent, placed });
       }
     }
-    beam = [...next.values()].sort((a, b) => a.cost - b.cost).slice(0, BEAM_WIDTH);
+    beam = [...next.values()].sort((a, b) => a.cost - b.cost).slice(0, fragments.length > WIDE_SEARCH ? 1 : BEAM_WIDTH);
   }
   const best = beam[0] ?? { cost: 0, placed: new Map() };
   for (const { id, flows: incoming } of fragments) {

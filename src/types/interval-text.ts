@@ -45,7 +45,8 @@ const ISO = new RegExp(
   `^p(?:${AMOUNT}y)?(?:${AMOUNT}m)?(?:${AMOUNT}w)?(?:${AMOUNT}d)?(?:t(?:${AMOUNT}h)?(?:${AMOUNT}m)?(?:${AMOUNT}s)?)?$`,
 );
 const ISO_ALTERNATIVE = /^p(\d+)-(\d+)()-(\d+)(?:t(\d+):(\d+):([\d.]+))?$/;
-const TERM = /\s*([+-]?)\s*(?:(\d+):(\d\d?)(\.\d*|:\d\d?(?:\.\d*)?)?|(\d+)-(\d+)|(\d+\.?\d*|\.\d+)\s*([a-z]*)),?/y;
+const TERM =
+  /\s*([+-]?)\s*(?:(\d+):(\d\d?)(\.\d*|:\d\d?(?:\.\d*)?)?|(\d+)-(\d+)(?![\d-])|(\d+\.?\d*|\.\d+)\s*([a-z]*)),?/y;
 
 type Term = readonly [amount: string, unit: string];
 

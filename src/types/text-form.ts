@@ -13,6 +13,16 @@ const invalid = (text: string, type: SqlType): FarviewError =>
     `invalid input syntax for type ${typeName(baseType(type))}: "${text}"`,
   );
 
+/** Only ASCII white space: to PostgreSQL, a no-break space is a character like any other. */
+const isSpace = (code: number): boolean => code === 32 || (code >= 9 && code <= 13);
+
+function trimSpace(text: string): string {
+  let [start, end] = [0, text.length];
+  while (isSpace(text.charCodeAt(start))) start++;
+  while (end > start && isSpace(text.charCodeAt(end - 1))) end--;
+  return text.slice(start, end);
+}
+
 const INTEGER_BITS = { int2: 16, int4: 32, int8: 64 } as const;
 
 /** An integer as a value of an integer type, or an error if it does not fit. */
@@ -76,7 +86,7 @@ function parseSpecialNumber(text: string): string | undefined {
 }
 
 function parseFloatText(text: string, type: SqlType): number {
-  const trimmed = text.trim();
+  const trimmed = trimSpace(text);
   const special = parseSpecialNumber(trimmed);
   if (special) return Number(special);
   const digits = /^[+-]?(\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.exec(trimmed)?.[1];
@@ -91,7 +101,8 @@ function parseFloatText(text: string, type: SqlType): number {
 function parseBytea(text: string, type: SqlType): Uint8Array {
   if (text.startsWith('\\x')) {
     const hex = text.slice(2).replace(/\s/g, '');
-    if (hex.length % 2 === 1 || /[^0-9a-f]/i.test(hex)) throw invalid(text, type);
+    if (hex.length % 2 === 1 || /[^0-9a-f]/i.test(hex))
+      throw new FarviewError(SqlState.invalidParameterValue, `invalid hexadecimal data: "${text}"`);
     return Buffer.from(hex, 'hex');
   }
   const bytes = Buffer.from(text)
@@ -103,11 +114,12 @@ function parseBytea(text: string, type: SqlType): Uint8Array {
   return Buffer.from(bytes, 'latin1');
 }
 
-const ARRAY_ITEM = /\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|((?:[^\s{}",\\]|\\.)(?:[^{}",\\]|\\.)*))\s*([,}])/sy;
+const ARRAY_ITEM =
+  /[ \t-\r]*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|((?:[^ \t-\r{}",\\]|\\.)(?:[ \t-\r]*(?:[^ \t-\r{}",\\]|\\.))*))[ \t-\r]*([,}])/sy;
 
 function parseArray(text: string, element: SqlType, zone: string): Value[] {
-  const body = text.trim();
-  if (/^\{\s*\}$/.test(body)) return [];
+  const body = trimSpace(text);
+  if (/^\{[ \t-\r]*\}$/.test(body)) return [];
   if (/^\{\s*\{|^\[.*\]=/.test(body)) {
     throw new FarviewError(SqlState.featureNotSupported, 'only one-dimensional arrays that start at 1 are supported');
   }
@@ -117,7 +129,7 @@ function parseArray(text: string, element: SqlType, zone: string): Value[] {
     const [, quoted, bare, end] = ARRAY_ITEM.exec(body) ?? [];
     if (!end) break;
     position = ARRAY_ITEM.lastIndex;
-    const item = quoted ?? bare?.trimEnd() ?? '';
+    const item = quoted ?? bare ?? '';
     const isNull = quoted === undefined && item.toUpperCase() === 'NULL';
     items.push(isNull ? null : parseValue(item.replace(/\\(.)/gs, '$1'), element, zone));
     if (end === '}') {
@@ -128,11 +140,17 @@ function parseArray(text: string, element: SqlType, zone: string): Value[] {
   throw new FarviewError(SqlState.invalidTextRepresentation, `malformed array literal: "${text}"`);
 }
 
+function parseJsonb(text: string): string {
+  const canonical = jsonbText(parseJson(validateJson(text)));
+  if (!canonical.includes('\\u0000') || !canonical.replaceAll('\\\\', '').includes('\\u0000')) return canonical;
+  throw new FarviewError(SqlState.untranslatableCharacter, 'jsonb cannot hold \\u0000', { hint: 'Use json or text.' });
+}
+
 /** Reads a value from PostgreSQL's text form. `zone` is where a timestamptz without an offset is read. */
 export function parseValue(text: string, type: SqlType, zone: string = UTC): Value {
   switch (type.kind) {
     case 'bool': {
-      const word = text.trim().toLowerCase();
+      const word = trimSpace(text).toLowerCase();
       if (/^(t(r(ue?)?)?|y(es?)?|on|1)$/.test(word)) return true;
       if (/^(f(a(l(se?)?)?)?|no?|off?|0)$/.test(word)) return false;
       throw invalid(text, type);
@@ -140,13 +158,13 @@ export function parseValue(text: string, type: SqlType, zone: string = UTC): Val
     case 'int2':
     case 'int4':
     case 'int8':
-      if (!/^\s*[+-]?\d+\s*$/.test(text)) throw invalid(text, type);
+      if (!/^[+-]?\d+$/.test(trimSpace(text))) throw invalid(text, type);
       return fitInteger(BigInt(text), type);
     case 'float4':
     case 'float8':
       return parseFloatText(text, type);
     case 'numeric':
-      return fitNumeric(parseSpecialNumber(text.trim()) ?? formatDecimal(parseDecimal(text.trim())), type);
+      return fitNumeric(parseSpecialNumber(trimSpace(text)) ?? formatDecimal(parseDecimal(trimSpace(text))), type);
     case 'unknown':
     case 'text':
     case 'char':
@@ -169,7 +187,7 @@ export function parseValue(text: string, type: SqlType, zone: string = UTC): Val
     case 'json':
       return validateJson(text);
     case 'jsonb':
-      return jsonbText(parseJson(validateJson(text)));
+      return parseJsonb(text);
     case 'bytea':
       return parseBytea(text, type);
     case 'enum':

@@ -16,12 +16,11 @@ export const normalizeLimit: Rule = {
   name: 'NormalizeLimit',
   rewrite(node) {
     if (node.kind !== 'limit') return undefined;
-    for (const [word, amount] of [
-      ['LIMIT', node.count],
-      ['OFFSET', node.offset],
+    for (const [word, amount, code] of [
+      ['LIMIT', node.count, SqlState.invalidRowCountInLimit],
+      ['OFFSET', node.offset, SqlState.invalidRowCountInOffset],
     ] as const) {
-      if ((constantOf(amount) ?? 0n) < 0n)
-        throw new FarviewError(SqlState.invalidRowCountInLimit, `${word} must not be negative`);
+      if ((constantOf(amount) ?? 0n) < 0n) throw new FarviewError(code, `${word} must not be negative`);
     }
     if (node.count?.kind === 'literal' && node.count.value === null) return { ...node, count: undefined };
     if (node.offset?.kind === 'literal' && !node.offset.value) return { ...node, offset: undefined };
