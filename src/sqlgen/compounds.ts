@@ -5,6 +5,7 @@ import { clauses, need } from './aggregate.ts';
 import { refuse, type Sql } from './dialect.ts';
 import { type Scope, sharedCollation } from './expression.ts';
 import type { Select } from './select.ts';
+import { respell } from './spelling.ts';
 import { align, derivedTable, exactInput, pick, type Writing } from './writing.ts';
 
 /** A SELECT that can be an operand of UNION: no WITH, ORDER BY or LIMIT of its own. */
@@ -24,8 +25,9 @@ export function writeSetOperation(to: Writing, plan: P.SetOperation, outer: Scop
     pick(select, required(branches[i]).columns).map((item) => (compares ? to.writer.key(item, 'equality') : item)),
   );
   const { rows, merged } = align(to, items, columns);
+  const listed = (item: Sql): Sql => (compares ? respell(item, to.dialect.member?.(item) ?? item.text) : item);
   const text = selects
-    .map((select, i) => to.printer.print(select, required(rows[i]), i === 0))
+    .map((select, i) => to.printer.print(select, required(rows[i]).map(listed), i === 0))
     .join(` ${operator.toUpperCase()}${all ? ' ALL' : ''} `);
   return derivedTable(to, (alias) => `(${text}) ${alias}`, columns, merged);
 }

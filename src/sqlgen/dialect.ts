@@ -119,8 +119,10 @@ export interface Dialect {
   inList(arg: Sql, values: readonly Value[]): Spelled;
   /** The same value, in a form that the site groups (`equality`) or also sorts (`order`) as PostgreSQL does. */
   key(arg: Sql, use: 'equality' | 'order'): Spelled;
-  /** Prepares each side of `x IN (SELECT y …)`, once it is a key. Default: as it is. */
+  /** Prepares each side of `x IN (SELECT y …)`, INTERSECT and EXCEPT, once it is a key. Default: as it is. */
   member?(arg: Sql): string;
+  /** Whether the site may merge the subquery that computes this into an outer join, and then not turn it NULL. */
+  escapesPadding?(column: Sql): boolean;
   /** Makes a branch of a CASE, UNION or VALUES have the common type. Default: as it is. */
   conform?(arg: Sql, type: SqlType): Spelled;
   /** The type in which a column of a recursive query is carried, for an engine that fixes it from the first round. */

@@ -8,12 +8,19 @@ import { asNullable, exactInput, isComputed, merge, plainRows, type Writing } fr
 
 const readsLeft = ({ left, right }: P.Apply): boolean => [...outerColumns(right)].some((id) => outputIds(left).has(id));
 
+/** No site merges a limited subquery into the query around it. */
+function unmergeable({ dialect }: Writing, select: Select): Select {
+  const escapes = !select.limit && [...select.scope.values()].some((column) => dialect.escapesPadding?.(column));
+  return escapes ? { ...select, limit: dialect.limit(undefined, '0') } : select;
+}
+
 export function writeJoin(to: Writing, plan: P.Join | P.Apply, outer: Scope): Select {
   const { type, conditions } = plan;
   /** The side's rows, in a form whose columns turn NULL and whose WHERE can move when the join pads it. */
   const side = (input: P.Plan, padded: boolean): Select => {
-    const select = plainRows(to, input, outer);
-    const sealed = padded && (isComputed(select) || (type === 'full' && select.where.length > 0));
+    const rows = plainRows(to, input, outer);
+    const select = padded ? unmergeable(to, rows) : rows;
+    const sealed = padded && (select !== rows || isComputed(select) || (type === 'full' && select.where.length > 0));
     return sealed ? to.printer.wrap(select) : select;
   };
   if (type === 'full') checkFullJoin(to, plan);
@@ -21,7 +28,8 @@ export function writeJoin(to: Writing, plan: P.Join | P.Apply, outer: Scope): Se
   let right: Select;
   if (plan.kind === 'apply' && readsLeft(plan)) {
     need(to.dialect, 'lateral', 'LATERAL joins');
-    right = to.printer.wrap(exactInput(to, plan.right, merge(outer, left.scope)), 'LATERAL ');
+    const rows = exactInput(to, plan.right, merge(outer, left.scope));
+    right = to.printer.wrap(type === 'inner' ? rows : unmergeable(to, rows), 'LATERAL ');
   } else right = side(plan.right, type !== 'inner');
 
   const scope = merge(outer, merge(left.scope, right.scope));

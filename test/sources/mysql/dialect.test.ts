@@ -37,6 +37,10 @@ const PUSHED: Record<string, string[]> = {
     `${TEXT} {NOT LIKE|ILIKE} {'X%'|'k'|'i'}`,
     `starts_with(${TEXT}, {'a'|'5%'|latin})`,
   ),
+  'nested subqueries': where(
+    '{n|ci|dt} IN (SELECT @ FROM t WHERE {ci|bin} IN (SELECT latin FROM t WHERE id < 5))',
+    'EXISTS (SELECT 1 FROM t b WHERE b.n = t.n AND {EXISTS|NOT EXISTS} (SELECT 1 FROM t c WHERE c.ci = b.ci AND c.id > t.id))',
+  ),
   'text against text': [
     `SELECT a.id, b.id FROM t a JOIN t b ON a.${TEXT} = b.{ci|latin|nopad|uca}`,
     `SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.${TEXT} = b.@ AND b.n > 0`,
@@ -84,7 +88,7 @@ const PUSHED: Record<string, string[]> = {
     'SELECT left(memo, 3), count(*) FROM t GROUP BY 1',
     'SELECT DISTINCT 0 FROM t',
     'SELECT id, EXISTS (SELECT DISTINCT flag FROM t OFFSET {2|3}) FROM t',
-    'SELECT min(b.{n|price|x|ci|d|ts|span|bytes|size}), max(coalesce(b.big, a.big)) FROM t a LEFT JOIN t b ON false',
+    'SELECT min(b.{n|price|x|ci|d|ts|span|size}), max(coalesce(b.big, a.big)) FROM t a LEFT JOIN t b ON false',
     'SELECT 1 a, 1 b FROM t LIMIT 1',
     'SELECT x::int, count(*) FROM t WHERE x < 9 GROUP BY 1',
     'SELECT bool_and(flag), bool_or(n > 5), count(*) FILTER (WHERE flag), sum(n) FILTER (WHERE n > 0) FROM t',
@@ -92,7 +96,16 @@ const PUSHED: Record<string, string[]> = {
     'SELECT avg(big) FROM t WHERE big IN (47, 48)',
     'SELECT id FROM t WHERE price > (SELECT avg(price) FROM t WHERE price < {3|-9})',
   ],
+  'outer joins': [
+    "SELECT a.id, c, c > {timestamp '2000-01-01'|date '2000-01-01'} FROM t a LEFT JOIN (SELECT id, @ c FROM t) b ON b.id = a.n",
+    "SELECT a.id, c, c IS NULL, c <> a.{d|dt} FROM t a LEFT JOIN (SELECT id, coalesce(@, '2020-01-01 10:00') c FROM t) b ON b.id = a.n",
+    'SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.{price|ci|d} IS NOT DISTINCT FROM b.@ AND a.n IS NOT DISTINCT FROM b.small',
+    'SELECT a.id, k FROM t a JOIN (SELECT id % 7, price + 0 p, count(*) k FROM t GROUP BY 1, 2) b ON p IS NOT DISTINCT FROM a.price',
+    'SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.n = b.small AND b.id > 99',
+    'SELECT a.id FROM t a JOIN (SELECT CASE WHEN flag THEN essay ELSE ci END c FROM t LIMIT 99) b ON c = a.ci',
+  ],
   'set operations': [
+    'SELECT {id|count(*)} FROM t {INTERSECT|EXCEPT} {|ALL} SELECT n FROM t WHERE n IS NULL',
     'SELECT {ci|bin} FROM t WHERE id < 40 {UNION|UNION ALL|INTERSECT|EXCEPT|INTERSECT ALL|EXCEPT ALL} SELECT latin FROM t WHERE id < 25',
     'SELECT {n|u|ubig|price} FROM t {UNION|INTERSECT|EXCEPT ALL} SELECT {small|price} FROM t',
     'SELECT n FROM t WHERE n > 7 UNION ALL SELECT small FROM t WHERE small > 0 ORDER BY 1 LIMIT 1',

@@ -173,7 +173,8 @@ export function key(arg: Sql, use: 'equality' | 'order', server: Server): Spelle
 /** Spells a function that returns one of its arguments, once they are conformed to each other. */
 type Choice = (args: readonly Sql[], original: readonly Sql[]) => string | undefined;
 
-export function comparisons(exact: string): Record<string, Spelling> {
+export function comparisons(server: Server): Record<string, Spelling> {
+  const exact = exactCollation(server);
   const comparison =
     (operator: string): Spelling =>
     ([a, b]) =>
@@ -198,7 +199,13 @@ export function comparisons(exact: string): Record<string, Spelling> {
     });
   return {
     ...Object.fromEntries([...COMPARISONS.keys()].map((operator) => [operator, comparison(operator)])),
-    'is not distinct from': comparison('<=>'),
+    // MariaDB's hash join may not match two NULLs, and this keeps it from being used.
+    'is not distinct from'(args, type) {
+      const test = comparison('<=>')(args, type);
+      const joins =
+        server.flavour === 'mariadb' && args.every(({ constant, nullable }) => nullable && constant === undefined);
+      return joins && typeof test === 'object' ? compound(`${test.text} = 1`) : test;
+    },
     coalesce: choice((args) => `COALESCE(${args.map(bare).join(', ')})`),
     nullif: choice(([value], [a, b]) => {
       if (a && b?.constant !== undefined && isNumber(a.type)) return `NULLIF(${bare(a)}, ${b.text})`;

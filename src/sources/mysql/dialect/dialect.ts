@@ -53,12 +53,13 @@ export function mysqlDialect(server: Server): Dialect {
   return {
     features: features(server),
     functions: mergeSpellings(
-      comparisons(exact),
+      comparisons(server),
       DATETIME,
       unmarked({ ...LOGIC, ...NUMBERS, ...textFunctions(exact) }),
     ),
     aggregates: aggregates(server),
     separateWindows: server.flavour === 'mariadb',
+    nestsSemiJoinsWithIn: server.flavour === 'mariadb',
     orderedJoin: 'STRAIGHT_JOIN',
     identifier: quoteName,
     table: ({ path }) => quotePath(path),
@@ -68,7 +69,11 @@ export function mysqlDialect(server: Server): Dialect {
     inList: (arg, values) => inList(arg, values, exact),
     key: (arg, use) => key(arg, use, server),
     conform: (arg, type) => conform(arg, type, exact),
-    member,
+    // MySQL's INTERSECT and EXCEPT take a NULL for another value unless the first operand can be NULL too.
+    member: (arg) => (server.flavour === 'mysql' ? `IF(TRUE, ${member(arg)}, NULL)` : member(arg)),
+    // MySQL 9 shows a computed date or time in the rows that an outer join pads.
+    escapesPadding: ({ type, source }) =>
+      server.flavour === 'mysql' && !source && /^(date|time|interval)/.test(type.kind),
     output,
     limit: (count, offset) => standardLimit(count ?? NO_LIMIT, offset),
   };

@@ -1,5 +1,5 @@
 import { isAscii } from '../../../functions/text/characters.ts';
-import type { Sql } from '../../../sqlgen/dialect.ts';
+import { MIXED_COLLATION, type Sql } from '../../../sqlgen/dialect.ts';
 import { bare } from '../../../sqlgen/spelling.ts';
 import { canFind, charsetOf, isAmbiguous } from '../charsets.ts';
 import { notesOf } from '../column-types.ts';
@@ -13,8 +13,10 @@ import { constantText, storedText } from './operand.ts';
  */
 
 /** The collation in which an index on `arg` would be kept. */
-const indexCollation = (arg: Sql): string | undefined =>
-  arg.source && !notesOf(arg.source).reading ? arg.source.collation : arg.reference ? collationName(arg) : undefined;
+function indexCollation(arg: Sql): string | undefined {
+  if (arg.source && !notesOf(arg.source).reading) return arg.source.collation;
+  return arg.reference && arg.collation !== MIXED_COLLATION ? collationName(arg) : undefined;
+}
 
 const converted = (text: string, collation: string): string =>
   `CONVERT(${text} USING ${charsetOf(collation)}) COLLATE ${collation}`;
