@@ -107,8 +107,12 @@ export class Streamer {
     const perChunk = { plan: replace(plan), columns };
     const others = remotesOf(perChunk.plan).filter((remote) => remote !== standIn);
     const ready = run.relations(others);
-    // A stream that pauses keeps its connection, which another input from the same source may be waiting for.
-    const connections = new Set(remotesOf(driver).map(({ site }) => site.connection));
+    // A stream that pauses keeps its connection, which another input from the same source may be waiting for. That
+    // stream may be this driver, or the driver of another branch of a union, waiting in turn for this one's connection.
+    const rest = remotesOf(run.plan.plan).filter(
+      (remote) => !others.some(({ fragment }) => fragment === remote.fragment),
+    );
+    const connections = new Set([...remotesOf(driver), ...rest].map(({ site }) => site.connection));
     const input = this.rows({ plan: driver, columns: outputs });
     const chunker = new Chunker(input);
     let failure: unknown;
