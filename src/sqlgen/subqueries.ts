@@ -31,12 +31,11 @@ export function writeSubquery(to: Writing, plan: P.Join | P.Apply, outer: Scope)
   const exists = (conditions: readonly Expr[]): string =>
     `EXISTS (${to.printer.print(addFilter(to, right, conditions, visible), [])})`;
 
-  if (plan.type === 'semi' && to.dialect.nestsSemiJoinsWithIn && !right.limit) {
-    return { ...select, where: [...select.where, nestable(to, addFilter(to, right, plan.conditions, visible))] };
-  }
   if (plan.type === 'semi' || plan.type === 'anti') {
     const test = compound(`${plan.type === 'anti' ? 'NOT ' : ''}${exists(plan.conditions)}`);
-    return { ...select, where: [...select.where, computed(test, BOOL, [], false)] };
+    const written = computed(test, BOOL, [], false);
+    const nests = plan.type === 'semi' && to.dialect.nestsSemiJoinsWithIn;
+    return { ...select, where: [...select.where, nests ? nestable(to, written, plan, right, visible) : written] };
   }
   const { result, value } = plan as P.Apply;
   let sql: Sql;
@@ -52,14 +51,30 @@ export function writeSubquery(to: Writing, plan: P.Join | P.Apply, outer: Scope)
   return { ...select, scope: new Map([...select.scope, [required(result).id, sql]]), costly: true };
 }
 
-/** A test that `rows` has a row. When one such test holds another, both are written with IN. */
-function nestable(to: Writing, rows: Select): Sql {
-  const query = to.printer.print({ ...rows, where: rows.where.map((test) => to.withIn.get(test) ?? test) }, []);
-  const written = (keyword: string): Sql => computed(compound(`${keyword} (${query})`), BOOL, [], false);
-  const withIn = written('1 IN');
-  const test = rows.where.some((inner) => to.withIn.has(inner)) ? withIn : written('EXISTS');
-  to.withIn.set(test, withIn);
-  return test;
+/** A semi-join's test. One that holds another is written with IN instead of `exists`, and so is the other. */
+function nestable(to: Writing, exists: Sql, plan: P.Join | P.Apply, right: Select, visible: Scope): Sql {
+  const withIn = (): Sql => {
+    const where = right.where.map((test) => to.withIn.get(test)?.() ?? test);
+    return writeMembership(to, plan, { ...right, where }, visible) ?? exists;
+  };
+  const written = right.where.some((test) => to.withIn.has(test)) ? withIn() : exists;
+  to.withIn.set(written, () => (written === exists ? withIn() : written));
+  return written;
+}
+
+/** `x IN (SELECT y …)`, if the plan's one condition is `x = y`. */
+function writeMembership(to: Writing, plan: P.Join | P.Apply, right: Select, visible: Scope): Sql | undefined {
+  const [only, ...others] = plan.conditions;
+  const sides = only && others.length === 0 && splitEquality(only, new Set(visible.keys()), outputIds(plan.right));
+  if (!sides) return undefined;
+  const rows = extensible(to, right.limit ? to.printer.wrap(right) : right, [sides[1]]);
+  const operands = [to.writer.exact(sides[0], visible), to.writer.exact(sides[1], rows.scope)];
+  const [probe, item] = to.writer
+    .unify(operands, sides[1].type)
+    .parts.map((part) => to.writer.key(part, 'equality'))
+    .map((part) => respell(part, to.dialect.member?.(part) ?? part.text));
+  const members = to.printer.print({ ...rows, orderBy: [] }, [required(item)]);
+  return computed(compound(`${required(probe).text} IN (${members})`), BOOL, [], true);
 }
 
 function writeAny(
@@ -69,18 +84,8 @@ function writeAny(
   visible: Scope,
   exists: (conditions: readonly Expr[]) => string,
 ): Sql {
-  const [only, ...others] = plan.conditions;
-  const sides = only && others.length === 0 && splitEquality(only, new Set(visible.keys()), outputIds(plan.right));
-  if (sides) {
-    const rows = extensible(to, right.limit ? to.printer.wrap(right) : right, [sides[1]]);
-    const operands = [to.writer.exact(sides[0], visible), to.writer.exact(sides[1], rows.scope)];
-    const [probe, item] = to.writer
-      .unify(operands, sides[1].type)
-      .parts.map((part) => to.writer.key(part, 'equality'))
-      .map((part) => respell(part, to.dialect.member?.(part) ?? part.text));
-    const members = to.printer.print({ ...rows, orderBy: [] }, [required(item)]);
-    return computed(compound(`${required(probe).text} IN (${members})`), BOOL, [], true);
-  }
+  const membership = writeMembership(to, plan, right, visible);
+  if (membership) return membership;
   const [yes, unknown, no] = [true, null, false].map((value) => to.writer.literal(value, BOOL).text);
   const undecided = exists([call('is null', and(plan.conditions))]);
   return computed(

@@ -18,8 +18,8 @@ export interface Writing {
   readonly printer: SelectPrinter;
   readonly remote: ((node: P.Remote) => RemoteRelation) | undefined;
   readonly ctes: Map<number, { readonly name: string; readonly columns: readonly Sql[] }>;
-  /** Each EXISTS that could be written with IN, and that spelling. */
-  readonly withIn: WeakMap<Sql, Sql>;
+  /** For each semi-join's test, how to write it with IN. */
+  readonly withIn: WeakMap<Sql, () => Sql>;
   /** Writes an input. `outer` holds the columns of the enclosing queries. */
   select(plan: P.Plan, outer: Scope): Select;
 }

@@ -60,6 +60,15 @@ forEachFlavour((flavour) => {
     },
   );
 
+  test('nested subqueries that no index serves are not run once for each row', async () => {
+    const { statement } = await wholeRequest(
+      fixture.schema,
+      'SELECT id FROM t WHERE filler IN (SELECT filler FROM t WHERE u IN (SELECT filler FROM t WHERE id < 5))',
+    );
+    const plan = await fixture.db.query(`EXPLAIN FORMAT=TRADITIONAL ${statement}`);
+    expect(plan.map((step) => step.select_type)).not.toContain('DEPENDENT SUBQUERY');
+  });
+
   test.each([
     ["latin IN ('k7', '😀')", 'range:latin', 1],
     ["bin BETWEEN 'k710' AND 'k712'", 'range:bin', 3],
