@@ -57,7 +57,7 @@ function catalogs(deployment: Deployment, folder: string): [string, Properties][
       ...jdbc('postgresql', `/${deployment.database}`),
       'postgresql.experimental.enable-string-pushdown-with-collate': true,
     },
-    mariadb: jdbc('mariadb', ''),
+    mariadb: { ...jdbc('mariadb', ''), 'join-pushdown.enabled': true },
     parquet: {
       'connector.name': 'hive',
       'hive.metastore': 'file',
@@ -134,7 +134,8 @@ export async function startTrino(deployment: Deployment): Promise<TrinoServer> {
     const response = await fetch(`${url}/v1/info`).catch(() => undefined);
     if (!response?.ok) continue;
     const info = (await response.json()) as { starting: boolean; nodeVersion: { version: string } };
-    if (!info.starting) return { url, version: info.nodeVersion.version, folderFor, stop: child.stop };
+    if (!info.starting)
+      return { url, version: info.nodeVersion.version.replace(/-.*/, ''), folderFor, stop: child.stop };
   }
   await child.stop();
   throw new Error(`Trino did not start; see ${join(folder, 'server.log')}`);

@@ -5,6 +5,7 @@ import { quote } from '../load.ts';
 import type { Store } from '../workload.ts';
 import type { Engine, Result } from './engine.ts';
 import { startTrino, type TrinoServer } from './trino-server.ts';
+import { trinoSql } from './trino-sql.ts';
 
 /** One reply of Trino's client protocol. */
 interface Page {
@@ -24,7 +25,7 @@ async function query(server: TrinoServer, sql: string, signal?: AbortSignal): Pr
   };
 
   const rows: TextRow[] = [];
-  let page = await fetchPage(`${server.url}/v1/statement`, { method: 'POST', body: sql.replace(/;\s*$/, '') });
+  let page = await fetchPage(`${server.url}/v1/statement`, { method: 'POST', body: sql });
   for (;;) {
     if (page.error) throw new Error(page.error.message);
     for (const row of page.data ?? []) rows.push(row.map((value) => (value === null ? null : String(value))));
@@ -62,6 +63,6 @@ export const trino: Engine = {
   async start(deployment) {
     const server = await startTrino(deployment);
     await declareTables(server, deployment);
-    return { version: server.version, run: (sql, signal) => query(server, sql, signal), close: server.stop };
+    return { version: server.version, run: (sql, signal) => query(server, trinoSql(sql), signal), close: server.stop };
   },
 };
