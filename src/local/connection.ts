@@ -43,10 +43,9 @@ export class Connection implements EngineConnection {
         this.#prepared = prepared;
         // A stream does no work until its first chunk is asked for.
         const begin = async (): Promise<duckdb.DataChunk | null> => {
-          const abandoned = this.#result;
+          await this.#dropResult();
           this.#streaming = true;
           this.#result = await duckdb.execute_prepared_streaming(prepared);
-          if (abandoned) duckdb.destroy_result_sync(abandoned);
           return duckdb.fetch_chunk(this.#result);
         };
         return this.#start(begin, stop, true);
@@ -171,18 +170,27 @@ export class Connection implements EngineConnection {
     }
   }
 
-  /** The next statement ends an unfinished one. It does so off this thread, which the workers may be waiting for. */
-  async #endStream(): Promise<void> {
-    if (this.#streaming) {
-      this.#streaming = false;
-      if (!this.inTransaction) duckdb.interrupt(this.handle);
-      // It fails in a transaction that has already failed, and has done its work all the same.
-      this.#running = duckdb.query(this.handle, 'SELECT 1').then(duckdb.destroy_result_sync, () => undefined);
-    }
-    await this.#running?.catch(() => undefined);
-    if (this.#result) duckdb.destroy_result_sync(this.#result);
-    if (this.#prepared) duckdb.destroy_prepare_sync(this.#prepared);
+  /**
+   * A connection takes no statement while a result is open. An unfinished one is ended by a fetch that meets an
+   * interrupt, off this thread, which the workers may be waiting for.
+   */
+  async #dropResult(): Promise<void> {
+    const [result, unfinished] = [this.#result, this.#streaming];
     this.#result = undefined;
+    this.#streaming = false;
+    if (!result) return;
+    if (unfinished && !this.inTransaction) {
+      const timer = this.#interrupt();
+      while (rowsIn(await duckdb.fetch_chunk(result).catch(() => null)) > 0);
+      clearInterval(timer);
+    }
+    duckdb.destroy_result_sync(result);
+  }
+
+  async #endStream(): Promise<void> {
+    if (this.#result) this.#running = this.#dropResult();
+    await this.#running?.catch(() => undefined);
+    if (this.#prepared) duckdb.destroy_prepare_sync(this.#prepared);
     this.#prepared = undefined;
   }
 }

@@ -163,6 +163,14 @@ test('long queries leave room for files and short queries, and all stop when tol
   expect(await Promise.all(long)).toEqual(Array(7).fill('57014'));
 }, 30_000);
 
+test('a query that gives way to others starts again, and gives its whole answer', async () => {
+  // Each outlasts its turn in the express lane, however fast the machine.
+  const pause = { strict: false, evaluate: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20) };
+  const sql = `SELECT count(${callBack(pause, [{ text: 'i', type: T.INT8 }], T.TEXT)}) FROM range(3) t(i)`;
+  const answers = await Promise.all(Array.from({ length: 12 }, () => rowsOf(sql, [T.INT8])));
+  expect(answers).toEqual(Array(12).fill([[3n]]));
+});
+
 test('a query stops however soon it is cancelled, with the reason given', async () => {
   for (let turns = 0; turns < 20; turns++) {
     const stop = new AbortController();
