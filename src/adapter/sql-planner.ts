@@ -1,6 +1,18 @@
-import { type Dialect, Refusal } from '../sqlgen/dialect.ts';
+import { type Dialect, Refusal, refuse } from '../sqlgen/dialect.ts';
 import { SqlGenerator } from '../sqlgen/generator.ts';
 import type { FragmentPlanner, SourceCosts } from './adapter.ts';
+
+/** How many subqueries of a statement stand one inside another. */
+function nestingOf(sql: string): number {
+  const depths = [0];
+  let deepest = 0;
+  for (const [token] of sql.matchAll(/'[^']*'|"[^"]*"|`[^`]*`|\((?:SELECT |WITH )?|\)/g)) {
+    if (token === ')') depths.pop();
+    else if (token.startsWith('(')) depths.push((depths.at(-1) ?? 0) + (token === '(' ? 0 : 1));
+    deepest = Math.max(deepest, depths.at(-1) ?? 0);
+  }
+  return deepest;
+}
 
 /** The planner of any source that speaks SQL: it can run what can be written exactly in its dialect. */
 export function sqlPlanner(dialect: Dialect, costs?: Partial<SourceCosts>): FragmentPlanner {
@@ -9,7 +21,9 @@ export function sqlPlanner(dialect: Dialect, costs?: Partial<SourceCosts>): Frag
     costs,
     judge(fragment) {
       try {
-        return { exactness: trial.statement(fragment).superset ? 'superset' : 'exact' };
+        const { sql, superset } = trial.statement(fragment);
+        if (dialect.maxNesting && nestingOf(sql) > dialect.maxNesting) refuse('it is nested too deeply for the source');
+        return { exactness: superset ? 'superset' : 'exact' };
       } catch (error) {
         if (error instanceof Refusal) return { exactness: 'no', reason: error.reason };
         throw error;

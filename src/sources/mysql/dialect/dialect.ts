@@ -60,6 +60,8 @@ export function mysqlDialect(server: Server): Dialect {
     aggregates: aggregates(server),
     separateWindows: server.flavour === 'mariadb',
     nestsSemiJoinsWithIn: server.flavour === 'mariadb',
+    // The server's limit is just over 60, and counts the SELECTs of the views that a statement names.
+    maxNesting: 40,
     orderedJoin: 'STRAIGHT_JOIN',
     identifier: quoteName,
     table: ({ path }) => quotePath(path),
