@@ -1,8 +1,9 @@
 import { estimate } from '../optimize/estimate.ts';
-import { type Reducer, remotesOf } from '../optimize/key-passing.ts';
+import type { Reducer } from '../optimize/fragment-cost.ts';
 import { whyLocal } from '../optimize/placement.ts';
 import { describeExpr, describeNode } from '../plan/describe.ts';
 import type { Plan, Relation, Remote } from '../plan/plan.ts';
+import { remotesOf } from '../plan/properties.ts';
 import type { Site } from '../plan/table.ts';
 import { inputsOf, nodesOf } from '../plan/traverse.ts';
 import { quoteIdentifier, quoteString } from '../sqlgen/spelling.ts';

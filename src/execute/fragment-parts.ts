@@ -1,5 +1,5 @@
+import { FragmentCost, type Reducer } from '../optimize/fragment-cost.ts';
 import { isRepeatable } from '../optimize/key-flow.ts';
-import { FragmentCost, type Reducer } from '../optimize/key-passing.ts';
 import { narrowFragment } from '../optimize/narrow.ts';
 import type { PhysicalPlan } from '../optimize/optimize.ts';
 import { judge, type Planning } from '../optimize/planning.ts';

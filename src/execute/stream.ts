@@ -1,10 +1,9 @@
 import { estimate } from '../optimize/estimate.ts';
 import { isRepeatable } from '../optimize/key-flow.ts';
-import { remotesOf } from '../optimize/key-passing.ts';
 import { constantOf } from '../optimize/rules/limit.ts';
 import type { Column } from '../plan/expr.ts';
 import type { Plan, Relation, Remote } from '../plan/plan.ts';
-import { outputsOf } from '../plan/properties.ts';
+import { outputsOf, remotesOf } from '../plan/properties.ts';
 import { inputsOf, mapInputs } from '../plan/traverse.ts';
 import type { Batch } from '../types/batch.ts';
 import { required } from '../types/error.ts';

@@ -1,4 +1,4 @@
-import type { Reducer } from '../optimize/key-passing.ts';
+import type { Reducer } from '../optimize/fragment-cost.ts';
 
 export interface KeySetTrace {
   readonly reducer: Reducer;

@@ -1,13 +1,14 @@
 import { type Column, type ColumnId, columnsOf, literal, newColumn } from '../plan/expr.ts';
 import { type Plan, project, type Relation } from '../plan/plan.ts';
-import { hasVolatile, outputsOf, standsAlone } from '../plan/properties.ts';
+import { hasVolatile, outputsOf, remotesOf, standsAlone } from '../plan/properties.ts';
 import type { Site } from '../plan/table.ts';
 import { exprsOf, inputsOf, mapInputs, nodesOf, somePlan } from '../plan/traverse.ts';
 import { arrayOf, decimalShape, INT4 } from '../types/sql-type.ts';
 import type { Value } from '../types/value.ts';
 import { transferCost } from './cost.ts';
 import { estimate } from './estimate.ts';
-import { FragmentCost, mayExport, type Reducer, remotesOf } from './key-passing.ts';
+import { FragmentCost, type Reducer } from './fragment-cost.ts';
+import { mayExport } from './key-passing.ts';
 import { isPushable, type Planning, sitesOf } from './planning.ts';
 
 /** The plan with moved inputs must be estimated this much cheaper, since the source has no statistics on them. */

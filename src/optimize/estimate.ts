@@ -3,12 +3,13 @@ import { splitEquality } from '../plan/expr-properties.ts';
 import { isUnique } from '../plan/keys.ts';
 import type { Aggregate, Apply, Join, Plan, Scan } from '../plan/plan.ts';
 import { derived, idsOf, outputIds, outputsOf } from '../plan/properties.ts';
+import type { TableColumn } from '../plan/table.ts';
 import { fixedWidth } from '../types/batch.ts';
 import { required } from '../types/error.ts';
-import type { SqlType } from '../types/sql-type.ts';
+import { isInteger, type SqlType } from '../types/sql-type.ts';
 import { asColumnTest } from './column-tests.ts';
 import { constantOf } from './rules/limit.ts';
-import { type ColumnEstimate, type ColumnEstimates, selectivity } from './selectivity.ts';
+import { type ColumnEstimate, type ColumnEstimates, selectivity, spanOf } from './selectivity.ts';
 
 export interface Estimate {
   readonly rows: number;
@@ -53,16 +54,26 @@ export function estimateExpr(expr: Expr, { rows, columns }: Estimate): ColumnEst
   };
 }
 
+/** Integers and dates are often keys, and fill their range. Of other columns, those that queries group by have few values. */
+function guessDistinct(column: TableColumn, rows: number): number {
+  const countable = isInteger(column.type) || column.type.kind === 'date';
+  if (!countable) return column.type.kind === 'uuid' ? rows / 2 : UNKNOWN_DISTINCT;
+  const span = spanOf(column);
+  return span === undefined ? Math.max(UNKNOWN_DISTINCT, rows / 10) : Math.min(span, rows / 2);
+}
+
 function estimateScan(scan: Scan): Estimate {
   const rows = Math.max(1, scan.table.rowCount ?? UNKNOWN_ROWS);
-  const columns = scan.reads.map(({ column, source: { statistics } }): [ColumnId, ColumnEstimate] => {
+  const columns = scan.reads.map(({ column, source }): [ColumnId, ColumnEstimate] => {
+    const { statistics } = source;
     const known = isUnique(scan, idsOf([column])) ? rows : statistics?.distinct;
-    const distinct = Math.max(1, Math.min(rows, known ?? Math.max(UNKNOWN_DISTINCT, rows / 10)));
+    const distinct = Math.max(1, Math.min(rows, known ?? guessDistinct(source, rows)));
     return [
       column.id,
       {
         distinct,
         domain: distinct,
+        guessed: known === undefined,
         width: fixedWidth(column.type) || (statistics?.width ?? widthOf(column.type)),
         statistics,
       },

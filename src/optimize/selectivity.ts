@@ -1,7 +1,7 @@
 import { type ColumnId, columnsOf, type Expr } from '../plan/expr.ts';
 import type { ColumnStatistics, TableColumn } from '../plan/table.ts';
 import { FarviewError } from '../types/error.ts';
-import type { SqlType } from '../types/sql-type.ts';
+import { isInteger, type SqlType } from '../types/sql-type.ts';
 import { parseValue } from '../types/text-form.ts';
 import { compareValues, type Value } from '../types/value.ts';
 import { asColumnTest, type ColumnTest } from './column-tests.ts';
@@ -13,6 +13,8 @@ export interface ColumnEstimate {
   readonly domain: number;
   readonly width: number;
   readonly statistics?: ColumnStatistics | undefined;
+  /** No statistics say how many distinct values it has. */
+  readonly guessed?: boolean;
   /** It is the result of an aggregate. */
   readonly aggregated?: boolean;
 }
@@ -71,6 +73,12 @@ function shareBelow(value: Value, { bounds, common, rest }: Distribution, type: 
   return frequent + (rest * (above - 1 + (within >= 0 && within <= 1 ? within : 0.5))) / (bounds.length - 1);
 }
 
+/** How many whole numbers lie between a column's least and greatest value, if those are known. */
+export function spanOf({ statistics, type }: TableColumn): number | undefined {
+  const { bounds } = distributionOf(statistics, type);
+  return bounds.length > 1 ? Number(bounds.at(-1)) - Number(bounds[0]) + 1 : undefined;
+}
+
 /** Ascending values that cut an integer column into about equal parts. There are none without statistics. */
 export function integerQuantiles({ statistics, type }: TableColumn, parts: number): Value[] {
   const bounds = distributionOf(statistics, type).bounds.map(Number);
@@ -86,6 +94,8 @@ export function integerQuantiles({ statistics, type }: TableColumn, parts: numbe
 
 function equalShare({ column, values }: ColumnTest, estimate: ColumnEstimate): number {
   const { common, rest } = distributionOf(estimate.statistics, column.type);
+  if (estimate.guessed)
+    return values.length / Math.min(estimate.distinct, isInteger(column.type) ? Infinity : 1 / GUESS.equality);
   if (values.length > common.length) return Math.min(1, values.length / estimate.distinct);
   const other = rest / Math.max(1, estimate.domain - common.length);
   return values.reduce<number>(

@@ -51,7 +51,11 @@ function signature(plan: Plan): string | undefined {
  * Each occurrence maps to the first.
  */
 export function sharedSubplans(root: Plan, planning: Planning): ReadonlyMap<Plan, Plan> {
-  const aggregates = nodesOf(root).filter((node) => node.kind === 'aggregate' && isRepeatable(node));
+  // With HAVING, the source would send far fewer rows than sharing needs.
+  const filtered = new Set(nodesOf(root).flatMap((node) => (node.kind === 'filter' ? [node.input] : [])));
+  const aggregates = nodesOf(root).filter(
+    (node) => node.kind === 'aggregate' && !filtered.has(node) && isRepeatable(node),
+  );
   const groups = new Map<string | undefined, Plan[]>();
   for (const node of aggregates.length > 1 ? aggregates : []) {
     const key = isPushable(node, planning) ? signature(node) : undefined;

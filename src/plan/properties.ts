@@ -1,7 +1,7 @@
 import { type Column, type ColumnId, columnsOf } from './expr.ts';
 import { isNeverNull, isVolatile, rejectsNulls } from './expr-properties.ts';
-import type { Apply, Join, Plan } from './plan.ts';
-import { exprsOf, inputsOf } from './traverse.ts';
+import type { Apply, Join, Plan, Remote } from './plan.ts';
+import { exprsOf, inputsOf, nodesOf } from './traverse.ts';
 
 /** Plans are immutable, so what is derived from a node is derived once. */
 export function derived<T>(derive: (plan: Plan) => T): (plan: Plan) => T {
@@ -119,3 +119,8 @@ function deriveNotNull(plan: Plan): Iterable<ColumnId> {
 }
 
 export const notNullColumns: (plan: Plan) => ReadonlySet<ColumnId> = derived((plan) => new Set(deriveNotNull(plan)));
+
+/** The fragments of a placed plan, each once. */
+export const remotesOf: (plan: Plan) => readonly Remote[] = derived((plan) => [
+  ...new Map(nodesOf(plan).flatMap((node) => (node.kind === 'remote' ? [[node.fragment, node]] : []))).values(),
+]);

@@ -98,11 +98,14 @@ export const pushFilterIntoWindow = pushing(
   intoInput,
 );
 
-/** Into both sides of EXCEPT and INTERSECT too, where a condition that may fail would meet rows that it never saw. */
+/**
+ * Into both sides of EXCEPT and INTERSECT too, unless it may fail: it would meet rows there that it never saw. A
+ * condition on an enclosing query stays above, where it can become a join condition.
+ */
 export const pushFilterIntoSetOperation = pushing(
   'PushFilterIntoSetOperation',
   'setOperation',
-  (test, { operator }) => operator === 'union' || !mayFail(test),
+  (test, input) => readsOnly(test, outputIds(input)) && (input.operator === 'union' || !mayFail(test)),
   (input, tests) => ({
     ...input,
     branches: input.branches.map(({ plan, columns }) => {
