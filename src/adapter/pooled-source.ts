@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Properties, TableColumn } from '../plan/table.ts';
 import type { Batch } from '../types/batch.ts';
 import type { SchemaDescription, Source, SourceRequest, SourceSession } from './adapter.ts';
@@ -61,6 +62,8 @@ class PooledSession implements SourceSession {
     this.#pool = pool;
     this.#own = own;
     this.#needsSnapshot = needsSnapshot;
+    // Each request listens, and a statement may have any number of them.
+    setMaxListeners(0, this.#lifetime.signal);
   }
 
   async *read(request: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch, void> {
