@@ -71,6 +71,8 @@ export interface SourceCosts {
   readonly maxKeys: number;
   /** How many requests of one statement it can run at once, in one snapshot. */
   readonly parallelRequests: number;
+  /** Whether it joins by hashing where that beats an index. */
+  readonly hashJoins: boolean;
   /** Whether its optimizer can tell how many rows a pattern or a computed condition keeps. */
   readonly estimatesPatterns: boolean;
 }

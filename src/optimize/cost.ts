@@ -3,6 +3,7 @@ import type { Column, ColumnId } from '../plan/expr.ts';
 import { equatedColumns } from '../plan/keys.ts';
 import type { Plan, Scan } from '../plan/plan.ts';
 import { outputsOf } from '../plan/properties.ts';
+import type { Table } from '../plan/table.ts';
 import { inputsOf, nodesOf } from '../plan/traverse.ts';
 import { asColumnTest } from './column-tests.ts';
 import { estimate } from './estimate.ts';
@@ -18,15 +19,27 @@ export const DEFAULT_COSTS: SourceCosts = {
   roundTrip: 1000,
   maxKeys: 100_000,
   parallelRequests: 1,
+  hashJoins: true,
   estimatesPatterns: true,
 };
 
-/** Whether some table of the plan has an index that starts with one of these columns. */
-export function isIndexed(plan: Plan, ids: ReadonlySet<ColumnId>): boolean {
+function startsSome(
+  plan: Plan,
+  ids: ReadonlySet<ColumnId>,
+  listsOf: (table: Table) => readonly (readonly string[])[],
+): boolean {
   const leads = ({ table, reads }: Scan): boolean =>
-    reads.some(({ column, source }) => ids.has(column.id) && table.indexes?.some(([first]) => first === source.name));
+    reads.some(({ column, source }) => ids.has(column.id) && listsOf(table).some(([first]) => first === source.name));
   return nodesOf(plan).some((node) => node.kind === 'scan' && leads(node));
 }
+
+/** Whether some table of the plan has an index that starts with one of these columns. */
+export const isIndexed = (plan: Plan, ids: ReadonlySet<ColumnId>): boolean =>
+  startsSome(plan, ids, ({ indexes = [] }) => indexes);
+
+/** Rows with one value of the primary key's first column are taken to lie together. */
+const isClustered = (plan: Plan, ids: ReadonlySet<ColumnId>): boolean =>
+  startsSome(plan, ids, ({ primaryKey = [] }) => [primaryKey]);
 
 /** The work of a source in running a plan. It is taken to use an index where that is cheaper than a scan. */
 export function sourceWork(plan: Plan, costs: SourceCosts): number {
@@ -46,16 +59,23 @@ export function sourceWork(plan: Plan, costs: SourceCosts): number {
       return work(plan.input);
     case 'join': {
       const [left, right] = [work(plan.left), work(plan.right)];
-      const probing = (outer: Plan, inner: Plan): number =>
-        isIndexed(inner, equatedColumns(plan.conditions, inner, outer))
-          ? Math.max(rows, estimate(outer).rows) * costs.seekRow
-          : Infinity;
+      const probing = (outer: Plan, inner: Plan): number => {
+        const ids = equatedColumns(plan.conditions, inner, outer);
+        if (!isIndexed(inner, ids)) return Infinity;
+        // Rows are found before the inner side's own filter is applied to them.
+        const unfiltered =
+          inner.kind === 'filter' && plan.type === 'inner' ? estimate(inner.input).rows / estimate(inner).rows : 1;
+        const further = Math.max(0, rows * unfiltered - estimate(outer).rows);
+        return (
+          estimate(outer).rows * costs.seekRow + further * (isClustered(inner, ids) ? costs.scanRow : costs.seekRow)
+        );
+      };
       const hashed = left + right + (estimate(plan.left).rows + estimate(plan.right).rows) * costs.processRow;
-      return Math.min(
-        hashed,
+      const indexed = Math.min(
         left + probing(plan.left, plan.right),
-        plan.type === 'inner' ? right + probing(plan.right, plan.left) : Infinity,
+        plan.type === 'inner' || plan.type === 'semi' ? right + probing(plan.right, plan.left) : Infinity,
       );
+      return costs.hashJoins || indexed === Infinity ? Math.min(hashed, indexed) : indexed;
     }
     default:
       return inputs.reduce((sum, input) => sum + work(input) + estimate(input).rows * costs.processRow, 0);

@@ -132,9 +132,8 @@ export function planMovement(
 
   const costs = planning.costs(site);
   const spent = remotes.map((remote) => {
-    const offers = (reducers.get(remote.fragment) ?? []).map((reducer) => ({ reducer, keys: reducer.estimatedKeys }));
     const cost = new FragmentCost(remote, planning);
-    const [now, unreduced] = [cost.choose(offers), cost.choose([])];
+    const [now, unreduced] = [cost.expected(reducers.get(remote.fragment)), cost.expected()];
     // The large input's source does the same work either way, and a join's worth more for each row that it kept.
     return isAt(remote.plan, site)
       ? { now: now.cost - now.work, moved: estimate(remote).rows * now.share * costs.processRow * 2 }

@@ -67,9 +67,13 @@ export class FragmentCost {
 
   /** The most requests that these reducers are likely to call for. Estimates are given a wide margin. */
   mostBatches(reducers: readonly Reducer[]): number {
-    const offers = reducers.map((reducer) => ({ reducer, keys: reducer.estimatedKeys }));
-    const large = offers.some(({ keys }) => this.batchesNeeded(keys * 20) > 1);
-    return large ? MAX_BATCHES : this.parallelBatches(this.choose(offers).work * 2);
+    const large = reducers.some(({ estimatedKeys }) => this.batchesNeeded(estimatedKeys * 20) > 1);
+    return large ? MAX_BATCHES : this.parallelBatches(this.expected(reducers).work * 2);
+  }
+
+  /** The outcome that these reducers are expected to have. */
+  expected(reducers: readonly Reducer[] = []): { cost: number; work: number; share: number } {
+    return this.choose(reducers.map((reducer) => ({ reducer, keys: reducer.estimatedKeys })));
   }
 
   /** Picks the key sets that pay, the most selective first. */

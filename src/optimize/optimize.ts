@@ -1,11 +1,14 @@
+import { describeNode } from '../plan/describe.ts';
 import type { Plan, Relation } from '../plan/plan.ts';
+import { remotesOf } from '../plan/properties.ts';
 import { transformPlan } from '../plan/traverse.ts';
 import { type Movement, planMovement } from './data-movement.ts';
 import { deriveFilters } from './derive-filters.ts';
 import { projectEarly } from './early-projection.ts';
-import type { Reducer } from './fragment-cost.ts';
+import { FragmentCost, type Reducer } from './fragment-cost.ts';
 import { groupJoins } from './join-groups.ts';
 import { passKeys } from './key-passing.ts';
+import { withJoinKeptLocal } from './local-joins.ts';
 import { aggregateEarly } from './partial-aggregation.ts';
 import { place } from './placement.ts';
 import { type Planning, sitesOf } from './planning.ts';
@@ -52,25 +55,54 @@ export function normalize(query: Relation, planning: Planning, onFire?: (rule: R
   return { plan: prune(on('enable_derived_filters') ? deriveFilters(plan, rewrite) : plan), columns };
 }
 
-export function optimize(query: Relation, planning: Planning): PhysicalPlan {
-  const on = (name: Switch): boolean => planning.pushdown && planning.switch(name) !== 'off';
-  const { columns } = query;
-  const tidy = rewriter(PROJECT_RULES, planning);
-  const prune = (plan: Plan): Plan => tidy(pruneColumns({ plan, columns }).plan);
-  let { plan } = normalize(query, planning);
-  if (on('enable_join_grouping')) plan = groupJoins(plan, planning);
-  const grouped = plan;
-  if (on('enable_partial_aggregation')) plan = aggregateEarly(tidy(plan), planning);
-  if (on('enable_early_projection')) plan = projectEarly(prune(plan), planning);
-  plan = transformPlan(prune(place(prune(plan), planning)), (node) =>
+/** A variant must be estimated this much cheaper than pushing everything, which has the surer outcome. */
+const WORTHWHILE_SHARE = 0.7;
+
+interface Placed extends Omit<PhysicalPlan, 'movement'> {
+  readonly cost: number;
+}
+
+function tidied({ plan, columns }: Relation, planning: Planning): Plan {
+  return rewriter(PROJECT_RULES, planning)(pruneColumns({ plan, columns }).plan);
+}
+
+const isOn = (name: Switch, planning: Planning): boolean => planning.pushdown && planning.switch(name) !== 'off';
+
+/** The fragments and key sets for one arrangement of the joins. */
+function placed({ plan: grouped, columns }: Relation, planning: Planning): Placed {
+  const tidy = (plan: Plan): Plan => tidied({ plan, columns }, planning);
+  let plan = grouped;
+  if (isOn('enable_partial_aggregation', planning)) plan = tidy(aggregateEarly(plan, planning));
+  if (isOn('enable_early_projection', planning)) plan = tidy(projectEarly(plan, planning));
+  plan = transformPlan(tidy(place(plan, planning)), (node) =>
     node.kind === 'remote' ? { ...node, plan: pruneColumns(node).plan } : node,
   );
-  const reducers = on('enable_key_passing') ? passKeys(plan, planning) : new Map();
-  const spans = on('enable_data_movement') && sitesOf(grouped).size > 1;
+  const reducers = isOn('enable_key_passing', planning) ? passKeys(plan, planning) : new Map();
+  const cost = remotesOf(plan).reduce(
+    (sum, remote) => sum + new FragmentCost(remote, planning).expected(reducers.get(remote.fragment)).cost,
+    0,
+  );
+  return { plan, columns, reducers, cost };
+}
+
+export function optimize(query: Relation, planning: Planning): PhysicalPlan {
+  const { columns } = query;
+  const normal = normalize(query, planning).plan;
+  const grouped = tidied(
+    { plan: isOn('enable_join_grouping', planning) ? groupJoins(normal, planning) : normal, columns },
+    planning,
+  );
+  const pushed = placed({ plan: grouped, columns }, planning);
+  let best = pushed;
+  const variants = planning.switch('enable_join_grouping') === 'on' ? withJoinKeptLocal(grouped, planning) : [];
+  for (const { join, plan } of variants) {
+    const variant = placed({ plan, columns }, { ...planning, rejected: () => {} });
+    if (variant.cost < Math.min(best.cost, WORTHWHILE_SHARE * pushed.cost)) best = variant;
+    else planning.rejected(() => `joining on ${describeNode(join)[1]} locally`);
+  }
+  const spans = isOn('enable_data_movement', planning) && sitesOf(grouped).size > 1;
   return {
-    plan,
-    columns,
-    reducers,
-    movement: spans ? planMovement({ plan: prune(grouped), columns }, plan, reducers, planning) : undefined,
+    ...best,
+    movement: spans ? planMovement({ plan: grouped, columns }, best.plan, best.reducers, planning) : undefined,
   };
 }

@@ -35,6 +35,10 @@ export function soleSite(plan: Plan): Site | undefined {
   return sites.size === 1 ? sites.values().next().value : undefined;
 }
 
+const hasLocalJoin: (plan: Plan) => boolean = derived(
+  (plan) => (plan.kind === 'join' && plan.local === true) || inputsOf(plan).some(hasLocalJoin),
+);
+
 const no = (reason: string): Verdict => ({ exactness: 'no', reason });
 
 /** Whether a source can run the whole of `plan`. */
@@ -43,6 +47,7 @@ export function judge(plan: Plan, planning: Planning): Verdict {
   if (!site) return no('it does not read one source alone');
   if (plan.kind === 'scan') return { exactness: 'exact' };
   if (!planning.pushdown) return no('pushdown is off');
+  if (hasLocalJoin(plan)) return no('the local engine joins these faster');
   if (!standsAlone(plan)) return no('it depends on rows that are computed locally');
   return planning.planner(site).judge({ plan, columns: outputsOf(plan) });
 }

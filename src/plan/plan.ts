@@ -72,6 +72,8 @@ export interface Join {
   readonly type: 'inner' | 'left' | 'full' | 'semi' | 'anti';
   /** A hint that the left side is to be read first. */
   readonly ordered?: boolean;
+  /** The optimizer has decided that no source is to run it. */
+  readonly local?: boolean;
   readonly left: Plan;
   readonly right: Plan;
   readonly conditions: readonly Expr[];
