@@ -11,7 +11,7 @@ import type {
 import { COMPARISONS } from '../functions/logic.ts';
 import { resolveFunction, resultType } from '../functions/resolve.ts';
 import { columnsOf, type Expr, literal, newColumn } from '../plan/expr.ts';
-import { fingerprint, sameExpr } from '../plan/expr-properties.ts';
+import { fingerprint, isVolatile, sameExpr } from '../plan/expr-properties.ts';
 import type { AggregateCall, SortKey, TableFunction } from '../plan/plan.ts';
 import { FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { BOOL, TEXT, UNKNOWN } from '../types/sql-type.ts';
@@ -225,8 +225,13 @@ function addAggregate(
   const level = owningLevel(scope, call.filter ? [...args, call.filter] : args);
   if (!level.allows.aggregates)
     throw new FarviewError(SqlState.groupingError, `aggregate functions are not allowed in ${level.clause}`);
-  const known = level.block.aggregates.get(key) ?? call;
-  level.block.aggregates.set(key, known);
+  const { aggregates } = level.block;
+  if (scope.clause === 'SELECT' && aggregates.has(key) && args.some(isVolatile)) {
+    const drawnAgain = args.map((arg) => level.block.pending.once(arg));
+    return addAggregate(scope, fn, drawnAgain, { ...clauses, window });
+  }
+  const known = aggregates.get(key) ?? call;
+  aggregates.set(key, known);
   return known.column;
 }
 

@@ -90,7 +90,7 @@ function opposite(test: Expr, scope: Scope): Expr {
 function bindQuantifiedArray(node: A_Expr, symbol: string, scope: Scope): Expr {
   const all = node.kind === 'AEXPR_OP_ALL';
   const { binding, block } = scope;
-  const written = binding.expression(required(node.lexpr), scope);
+  const written = block.pending.once(binding.expression(required(node.lexpr), scope));
   const given = binding.expression(required(node.rexpr), scope);
   const array =
     given.type.kind === 'unknown'
@@ -163,7 +163,11 @@ export function bindOperatorExpr(node: A_Expr, scope: Scope): Expr {
     case 'AEXPR_NULLIF':
       return bindNullIf(scope, [...row(node.lexpr), ...row(node.rexpr)]);
     case 'AEXPR_IN': {
-      const test = bindIn(scope, row(node.lexpr), itemsOf(node.rexpr).map(row));
+      const test = bindIn(
+        scope,
+        row(node.lexpr).map((field) => scope.block.pending.once(field)),
+        itemsOf(node.rexpr).map(row),
+      );
       return symbol === '=' ? test : not(test);
     }
     case 'AEXPR_BETWEEN':
@@ -201,7 +205,7 @@ export function bindSubLink(node: SubLink, scope: Scope): Expr {
       const value = onlyColumn(columns);
       return scalarSubquery(plan, value, value.name);
     }
-    const operands = bindRow(required(testexpr), scope);
+    const operands = bindRow(required(testexpr), scope).map((field) => scope.block.pending.once(field));
     if (operands.length !== columns.length) {
       throw new FarviewError(
         SqlState.syntaxError,

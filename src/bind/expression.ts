@@ -10,7 +10,6 @@ import type {
 } from 'libpg-query';
 import { and, not, or } from '../functions/build.ts';
 import { type Expr, FALSE, literal, TRUE } from '../plan/expr.ts';
-import { isVolatile } from '../plan/expr-properties.ts';
 import { formatDecimal, parseDecimal } from '../types/decimal.ts';
 import { at, FarviewError, required, SqlState, unsupported } from '../types/error.ts';
 import { parseInterval } from '../types/interval-text.ts';
@@ -102,9 +101,7 @@ const conditional = (scope: Scope, construct: string): Scope =>
 
 function bindCase({ arg, args = [], defresult }: CaseExpr, outer: Scope): Expr {
   const scope = conditional(outer, 'CASE');
-  const written = arg && bindExpression(arg, scope);
-  // Every WHEN must see the same value.
-  const operand = written && isVolatile(written) ? scope.block.pending.column('operand', written) : written;
+  const operand = arg && scope.block.pending.once(bindExpression(arg, scope));
   const arms = args.flatMap((arm) => ('CaseWhen' in arm ? [arm.CaseWhen] : []));
   const tests = arms.map(({ expr }) => {
     const test = bindExpression(required(expr), scope);
@@ -112,14 +109,15 @@ function bindCase({ arg, args = [], defresult }: CaseExpr, outer: Scope): Expr {
       operand ? bindCall(scope, '=', [operand, test]) : asCondition(test, 'CASE/WHEN'),
     );
   });
-  const results = [...arms.map(({ result }) => result), defresult].map((node) =>
+  // In PostgreSQL, ELSE has the first say in the type.
+  const results = [defresult, ...arms.map(({ result }) => result)].map((node) =>
     node ? bindExpression(node, scope) : literal(null, UNKNOWN),
   );
   const { exprs, type } = unify(results, 'CASE', scope.binding.env.statement);
   return {
     kind: 'case',
-    branches: tests.map((when, i) => ({ when, result: required(exprs[i]) })),
-    otherwise: required(exprs.at(-1)),
+    branches: tests.map((when, i) => ({ when, result: required(exprs[i + 1]) })),
+    otherwise: required(exprs[0]),
     type,
   };
 }

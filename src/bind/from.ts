@@ -269,11 +269,16 @@ function bindJoin(node: JoinExpr, outer: Scope, lateral: Namespace): FromItem {
     plan = filter(pending.attach(joined, conditions), conditions);
   } else {
     // A subquery in the condition of an outer join extends the side that it reads.
-    const extended = pending.attach(kept, conditions);
     const type = node.jointype === 'JOIN_FULL' ? 'full' : 'left';
-    plan = reads(extended, other)
-      ? combine(type, kept, pending.attach(other, conditions), conditions)
-      : combine(type, extended, other, conditions);
+    const readsOther = conditions.filter((test) => reads(pending.attach(kept, [test]), other));
+    const second = pending.attach(other, readsOther);
+    const rest = conditions.filter((test) => !readsOther.includes(test));
+    const first = pending.attach(kept, rest);
+    // Where both sides would compute one subquery, the right side computes all.
+    const apart = ![...outputIds(first)].some((id) => outputIds(second).has(id));
+    plan = apart
+      ? combine(type, first, second, conditions)
+      : combine(type, kept, pending.attach(other, conditions), conditions);
   }
   if (node.alias) return named(plan, { name: '', fields: using.fields }, node.alias);
   const sharedRange = node.join_using_alias?.aliasname

@@ -1,5 +1,6 @@
 import { findAggregate } from '../functions/build.ts';
 import { type Column, type ColumnId, columnsOf, type Expr, newColumn } from '../plan/expr.ts';
+import { isVolatile } from '../plan/expr-properties.ts';
 import {
   type Apply,
   aggregateCall,
@@ -87,6 +88,14 @@ export class PendingInputs {
   column(name: string, expr: Expr): Column {
     const column = newColumn(name, expr.type);
     this.#byResult.set(column.id, project(ONE_ROW, [{ column, expr }]));
+    return column;
+  }
+
+  /** `expr`, in a form that can be read many times for one value. Uses with the same `key` share that value. */
+  once(expr: Expr, key?: string): Expr {
+    if (!isVolatile(expr)) return expr;
+    const column = (key && this.#byKey.get(key)) || this.column('volatile', expr);
+    if (key) this.#byKey.set(key, column);
     return column;
   }
 

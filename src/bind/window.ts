@@ -126,7 +126,14 @@ function namedWindow(name: string, named: ReadonlyMap<string, WindowDef>): Windo
 export function bindWindow(over: WindowDef, scope: Scope): WindowSpec {
   const { namedWindows } = scope.block;
   const window = over.name === undefined ? completeWindow(over, namedWindows) : namedWindow(over.name, namedWindows);
-  const orderBy = bindSortKeys(window.orderClause, scope);
-  const partitionBy = (window.partitionClause ?? []).flatMap((node) => keysOf(node, scope));
+  const key = syntaxKey([window.partitionClause, window.orderClause]);
+  const once = (expr: Expr, place: string): Expr => scope.block.pending.once(expr, `${place} of ${key}`);
+  const orderBy = bindSortKeys(window.orderClause, scope).map((each, i) => ({
+    ...each,
+    expr: once(each.expr, `order ${i}`),
+  }));
+  const partitionBy = (window.partitionClause ?? [])
+    .flatMap((node) => keysOf(node, scope))
+    .map((expr, i) => once(expr, `partition ${i}`));
   return { key: syntaxKey(window), partitionBy, orderBy, frame: bindFrame(window, orderBy, scope) };
 }

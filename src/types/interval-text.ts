@@ -46,7 +46,7 @@ const ISO = new RegExp(
 );
 const ISO_ALTERNATIVE = /^p(\d+)-(\d+)()-(\d+)(?:t(\d+):(\d+):([\d.]+))?$/;
 const TERM =
-  /\s*([+-]?)\s*(?:(\d+):(\d\d?)(\.\d*|:\d\d?(?:\.\d*)?)?|(\d+)-(\d+)(?![\d-])|(\d+\.?\d*|\.\d+)\s*([a-z]*)),?/y;
+  /\s*([+-]?)\s*(?:(\d+):(\d\d?)(\.\d*|:\d\d?(?:\.\d*)?)?|(\d+)-(\d+)(?![\d-])|(\d+\.?\d*|\.\d+)(?![\d.]*-)\s*([a-z]*)),?/y;
 
 type Term = readonly [amount: string, unit: string];
 

@@ -13,6 +13,7 @@ const LISTS = [
   'CASE WHEN true THEN 1 END, CASE WHEN true THEN owner ELSE age END, CASE age WHEN 1 THEN 1.5 ELSE 2 END::text',
   'coalesce(owner, q.id), coalesce(weight, height), nullif(owner, age), greatest(age, weight), least(born, now())',
   `coalesce(code, 'x'), coalesce(name, code), coalesce(code, name), code || name, name COLLATE "C"`,
+  'CASE WHEN true THEN code ELSE name END, CASE WHEN true THEN name ELSE code END',
   'owner + owner, owner * age, age / q.id, weight * age, height + height, height * age, height + weight, age ^ 2',
   `born + 1, born - born, born + interval '1 day', now() - born, extract(year FROM born), date_trunc('year', born)`,
   'count(*), sum(owner), sum(q.id), sum(weight), sum(height), avg(age), avg(height), min(born), array_agg(age)',

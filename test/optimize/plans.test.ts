@@ -6,12 +6,11 @@
 // The files in plans/rules, and those of LOGICAL, show the normal form. The others show what each source is asked.
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { remotesOf } from '../../src/optimize/key-passing.ts';
 import { normalize, optimize, RULES } from '../../src/optimize/optimize.ts';
 import { whyLocal } from '../../src/optimize/placement.ts';
 import { describeExpr, describeNode } from '../../src/plan/describe.ts';
 import type { Plan, Relation } from '../../src/plan/plan.ts';
-import { outputIds, outputsOf, standsAlone } from '../../src/plan/properties.ts';
+import { outputIds, outputsOf, remotesOf, standsAlone } from '../../src/plan/properties.ts';
 import { inputsOf, nodesOf } from '../../src/plan/traverse.ts';
 import { bindOver } from '../bind/catalog.ts';
 import { type DataCase, readCases, testCases } from '../bind/data-file.ts';

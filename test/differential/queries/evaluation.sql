@@ -3,6 +3,10 @@ SELECT count(*) FROM (SELECT random() a, random() b FROM _.item) s WHERE a = b;
 SELECT count(*) FROM (SELECT CASE floor(random() * 2) WHEN 0 THEN 'a' WHEN 1 THEN 'b' END v FROM _.item, _.part) s WHERE v IS NULL;
 SELECT count(*) FROM (SELECT (SELECT random()) a, (SELECT random()) b) s WHERE a = b;
 SELECT count(*) FROM (SELECT r FROM (SELECT random() r FROM _.item) s, generate_series(1, 3) GROUP BY r) t;
+SELECT count(*) FROM (SELECT sum(random()) a, sum(random()) b FROM _.item) s WHERE a = b;
+SELECT count(*) FROM (SELECT floor(random() * 2) = ANY (ARRAY[0, 1]) AS x FROM _.item, _.part) s WHERE NOT x;
+SELECT count(*) FROM _.item, _.part WHERE floor(random() * 2) IN (SELECT k FROM _.tag UNION VALUES (0), (1));
+SELECT sum(a), bool_and(a = b) FROM (SELECT row_number() OVER w a, count(*) OVER w b FROM _.item WINDOW w AS (ORDER BY random())) s;
 -- A subquery fails only for the rows in which its value is looked at.
 SELECT id, CASE WHEN k <> 0 THEN (SELECT min(p.id / i.k) FROM _.part p) END FROM _.item i;
 SELECT id, CASE WHEN (SELECT count(*) FROM _.part p WHERE p.item_id = i.id) = 1 THEN (SELECT p.id FROM _.part p WHERE p.item_id = i.id) END FROM _.item i;
@@ -26,3 +30,6 @@ SELECT id FROM (SELECT id, k, 5000000000 AS c, 2::bigint AS e FROM _.item) s WHE
 SELECT s.one, count(t.k) FROM (SELECT 1 AS one FROM _.item i WHERE NOT EXISTS (SELECT FROM _.part p WHERE p.item_id = i.id AND p.id < -5)) s LEFT JOIN _.tag t ON t.k = s.one GROUP BY 1;
 SELECT id, (SELECT count(t.k) FROM (SELECT p.id + i.id AS z FROM _.part p) s LEFT JOIN _.tag t ON t.k = s.z) FROM _.item i;
 SELECT count(*) FROM (SELECT FROM _.item WHERE id < -9 UNION SELECT FROM _.part WHERE id < -9) s;
+-- A subquery in the condition of an outer join extends the side that it reads.
+SELECT i.id, p.id FROM _.item i FULL JOIN _.part p ON p.item_id = i.id AND p.k IN (SELECT k FROM _.tag) AND i.k IN (SELECT k FROM _.tag);
+SELECT i.id, p.id FROM _.item i LEFT JOIN _.part p ON p.item_id = i.id AND i.k < (SELECT max(k) FROM _.tag) AND (p.k IN (SELECT k FROM _.tag) OR p.n < (SELECT max(k) FROM _.tag));
