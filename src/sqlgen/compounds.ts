@@ -25,7 +25,7 @@ export function writeSetOperation(to: Writing, plan: P.SetOperation, outer: Scop
     pick(select, required(branches[i]).columns).map((item) => (compares ? to.writer.key(item, 'equality') : item)),
   );
   const { rows, merged } = align(to, items, columns);
-  const listed = (item: Sql): Sql => (compares ? respell(item, to.dialect.member?.(item) ?? item.text) : item);
+  const listed = (item: Sql): Sql => (compares ? respell(item, to.dialect.setMember?.(item) ?? item.text) : item);
   const text = selects
     .map((select, i) => to.printer.print(select, required(rows[i]).map(listed), i === 0))
     .join(` ${operator.toUpperCase()}${all ? ' ALL' : ''} `);

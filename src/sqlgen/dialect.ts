@@ -102,7 +102,7 @@ export interface Dialect {
   readonly features: ReadonlySet<Feature>;
   readonly functions: Readonly<Record<string, Spelling>>;
   readonly aggregates: Readonly<Record<string, (call: AggregateSql) => Spelled>>;
-  /** The site mixes up the partitions of different windows in one SELECT, so each gets a SELECT of its own. */
+  /** The site miscomputes a window beside another or inside a condition, so each gets a SELECT of its own. */
   readonly separateWindows?: boolean;
   /** The site runs an EXISTS that holds another once for each row, but makes joins of the same nested with IN. */
   readonly nestsSemiJoinsWithIn?: boolean;
@@ -121,8 +121,10 @@ export interface Dialect {
   inList(arg: Sql, values: readonly Value[]): Spelled;
   /** The same value, in a form that the site groups (`equality`) or also sorts (`order`) as PostgreSQL does. */
   key(arg: Sql, use: 'equality' | 'order'): Spelled;
-  /** Prepares each side of `x IN (SELECT y …)`, INTERSECT and EXCEPT, once it is a key. Default: as it is. */
+  /** Prepares each side of `x IN (SELECT y …)`, once it is a key. It need not keep the value. Default: as it is. */
   member?(arg: Sql): string;
+  /** The same value, as a column of an operand of INTERSECT or EXCEPT. Default: as it is. */
+  setMember?(arg: Sql): string;
   /** Whether the site may merge the subquery that computes this into an outer join, and then not turn it NULL. */
   escapesPadding?(column: Sql): boolean;
   /** Makes a branch of a CASE, UNION or VALUES have the common type. Default: as it is. */

@@ -57,7 +57,7 @@ export function writeWindow(to: Writing, { input, calls }: P.Window, outer: Scop
   const sorted = select.orderBy.length > 0 && calls.some(({ orderBy }) => orderBy.length === 0);
   const rows = sorted ? to.printer.wrap({ ...select, limit: to.dialect.limit(undefined, '0') }) : select;
   const results = calls.map((each) => writeAggregate(to.writer, each, sorted ? merge(outer, rows.scope) : visible, []));
-  return {
+  const windowed = {
     ...rows,
     scope: merge(
       rows.scope,
@@ -68,4 +68,5 @@ export function writeWindow(to: Writing, { input, calls }: P.Window, outer: Scop
     ),
     stage: Stage.windowed,
   };
+  return to.dialect.separateWindows ? to.printer.wrap(windowed) : windowed;
 }

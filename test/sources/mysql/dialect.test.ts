@@ -113,6 +113,7 @@ const PUSHED: Record<string, string[]> = {
     'WITH c AS (SELECT ci, count(*) k FROM t GROUP BY 1) SELECT a.ci, b.k FROM c a JOIN c b ON a.ci = b.ci',
   ],
   windows: select(
+    'coalesce(flag, (flag AND rank() OVER (ORDER BY n) <> 2 AND NULL) OR (rank() OVER (ORDER BY n) >= 9 AND id > 3))',
     '{row_number()|ntile(4)|lag(ci)|lead(price, 2)|first_value(latin)|nth_value(n, 2)} OVER (PARTITION BY size ORDER BY ci, id)',
     '{rank()|dense_rank()|count(*)|sum(n)|min(ci)|max(span)|min(d)|max(size)|bool_or(flag)} OVER (ORDER BY {ci|n DESC})',
     'sum(n) OVER ({|PARTITION BY ci|PARTITION BY flag, size|ORDER BY flag}), count(*) OVER (PARTITION BY flag {|ORDER BY n})',
@@ -177,6 +178,7 @@ const PUSHED: Record<string, string[]> = {
       "{dt|ts} {+|-} interval {'1 day 1 second'|'-2 hours'} {>|<=} '2020-02-29'",
       "span {=|>|<} interval {'24 hours'|'-0.5 seconds'|'9:30:00.0004'|'9:29:59.9996'}",
       "ts IN ('2020-02-29 00:00:00.4', '2021-01-01')",
+      '({d|ts|n|ci} IN (SELECT max(b.@) FROM t b WHERE b.id > t.id + 50)) IS NULL',
       'dt IN (SELECT ts::timestamp FROM t) IS TRUE',
       "size {=|<>|<|>=} 'Large'",
       "size IN ('small', 'medium')",

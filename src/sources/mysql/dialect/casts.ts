@@ -97,15 +97,3 @@ export function conform(arg: Sql, type: SqlType, exact: string): Sql | undefined
   if (!from || !to || wholeDigits(from) + to.scale > MAX_DIGITS) return undefined;
   return from.scale === to.scale ? arg : respell(arg, asDecimal(arg, to.scale));
 }
-
-/**
- * To look a value up among a subquery's, MariaDB first fits it to their column, cutting or clamping it. It then finds
- * 'abc' among 'ab', or misses a NULL. So both sides get the widest type of their kind, and neither stays a column.
- */
-export function member(arg: Sql): string {
-  const shape = shapeOf(arg.type);
-  if (shape) return asDecimal(arg, shape.scale);
-  if (isFloat(arg.type)) return `CAST(${bare(arg)} AS DOUBLE)`;
-  if (isTimestamp(arg.type)) return `CAST(${bare(arg)} AS DATETIME(6))`;
-  return arg.type.kind === 'interval' ? `CAST(${bare(arg)} AS TIME(6))` : `COALESCE(${bare(arg)})`;
-}

@@ -1,8 +1,8 @@
 import { COMPARISONS } from '../../../functions/logic.ts';
 import { refuse, type Spelled, type Spelling, type Sql } from '../../../sqlgen/dialect.ts';
-import { bare, compound } from '../../../sqlgen/spelling.ts';
+import { bare, compound, respell } from '../../../sqlgen/spelling.ts';
 import { decimalDigits, trimDecimal } from '../../../types/decimal.ts';
-import { type EnumType, isNumber, type SqlType } from '../../../types/sql-type.ts';
+import { type EnumType, isFloat, isNumber, type SqlType } from '../../../types/sql-type.ts';
 import { type Interval, MICROS_PER_SECOND, type Value } from '../../../types/value.ts';
 import { quoteText } from '../quoting.ts';
 import { exactCollation, type Server, SORTABLE_LENGTH } from '../server.ts';
@@ -12,7 +12,7 @@ import { uncheckedDate } from './columns.ts';
 import { ordinal } from './datetime.ts';
 import { equalityHints, membershipHint, rangeHint } from './index-hints.ts';
 import { literalText } from './literals.ts';
-import { shapeOf } from './numbers.ts';
+import { asDecimal, shapeOf } from './numbers.ts';
 import { constantText, isMarked, Mark, storedText } from './operand.ts';
 
 export type Predicate = Pick<Sql, 'text' | 'bare' | 'condition'>;
@@ -168,6 +168,19 @@ export function key(arg: Sql, use: 'equality' | 'order', server: Server): Spelle
   if (arg.type.kind === 'enum' && use === 'order') return enumPosition(arg, arg.type, exact);
   if (isTextual(arg)) return collate(arg, exact);
   return (use === 'order' && uncheckedDate(arg)) || arg.text;
+}
+
+/**
+ * To look a value up among a subquery's, MariaDB first fits it to their column, cutting or clamping it. It then finds
+ * 'abc' among 'ab', or misses a NULL. So both sides get the widest type of their kind, and neither stays a column.
+ * Dates and times become numbers, since a NULL one from an aggregate is missed too.
+ */
+export function member(arg: Sql): string {
+  const shape = shapeOf(arg.type);
+  if (shape) return asDecimal(arg, shape.scale);
+  if (isFloat(arg.type)) return `CAST(${bare(arg)} AS DOUBLE)`;
+  if (isDate(arg)) return asDecimal(respell(arg, ordinal(arg)), 0);
+  return arg.type.kind === 'interval' ? asDecimal(arg, 6) : `COALESCE(${bare(arg)})`;
 }
 
 /** Spells a function that returns one of its arguments, once they are conformed to each other. */

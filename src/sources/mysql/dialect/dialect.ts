@@ -1,11 +1,11 @@
 import type { Dialect, Feature, Spelling } from '../../../sqlgen/dialect.ts';
-import { compound, mergeSpellings, STANDARD_LOGIC, standardLimit } from '../../../sqlgen/spelling.ts';
+import { bare, compound, mergeSpellings, STANDARD_LOGIC, standardLimit } from '../../../sqlgen/spelling.ts';
 import { quoteName, quotePath } from '../quoting.ts';
 import { exactCollation, type Server } from '../server.ts';
 import { aggregates } from './aggregates.ts';
-import { cast, conform, member } from './casts.ts';
+import { cast, conform } from './casts.ts';
 import { output, readColumn, uncheckedDate } from './columns.ts';
-import { comparisons, inList, key } from './comparison.ts';
+import { comparisons, inList, key, member } from './comparison.ts';
 import { DATETIME } from './datetime.ts';
 import { literal } from './literals.ts';
 import { NUMBERS } from './numbers.ts';
@@ -72,7 +72,8 @@ export function mysqlDialect(server: Server): Dialect {
     key: (arg, use) => key(arg, use, server),
     conform: (arg, type) => conform(arg, type, exact),
     // MySQL's INTERSECT and EXCEPT take a NULL for another value unless the first operand can be NULL too.
-    member: (arg) => (server.flavour === 'mysql' ? `IF(TRUE, ${member(arg)}, NULL)` : member(arg)),
+    setMember: (arg) => (server.flavour === 'mysql' ? `IF(TRUE, ${bare(arg)}, NULL)` : arg.text),
+    member,
     // MySQL 9 shows a computed date or time in the rows that an outer join pads.
     escapesPadding: ({ type, source }) =>
       server.flavour === 'mysql' && !source && /^(date|time|interval)/.test(type.kind),
