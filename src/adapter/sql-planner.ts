@@ -22,7 +22,9 @@ export function sqlPlanner(dialect: Dialect, costs?: Partial<SourceCosts>): Frag
     judge(fragment) {
       try {
         const { sql, superset } = trial.statement(fragment);
-        if (dialect.maxNesting && nestingOf(sql) > dialect.maxNesting) refuse('it is nested too deeply for the source');
+        const { maxNesting = Infinity } = dialect;
+        if (sql.length > maxNesting * '(SELECT 1)'.length && sql.includes('(SELECT ') && nestingOf(sql) > maxNesting)
+          refuse('it is nested too deeply for the source');
         return { exactness: superset ? 'superset' : 'exact' };
       } catch (error) {
         if (error instanceof Refusal) return { exactness: 'no', reason: error.reason };

@@ -69,6 +69,15 @@ function equalColumns(region: Region): { classes: Column[][]; tests: Expr[] } {
 const BLOW_UP = 2;
 const SMALL_RESULT = 1000;
 
+type JoinTest = (node: Join) => boolean;
+
+const isWithinSite: JoinTest = (node) =>
+  node.conditions.length > 0 &&
+  sitesOf(node.left).size === 1 &&
+  sitesOf(node.right).size === 1 &&
+  soleSite(node) !== undefined;
+const hasUnion: JoinTest = ({ left, right }) => left.kind === 'setOperation' || right.kind === 'setOperation';
+
 /** Builds a region's joins again, those that one source can run first, so that each source is asked once. */
 class Regrouping {
   #parts: Plan[];
@@ -91,30 +100,32 @@ class Regrouping {
 
   /** With `whole`, a source runs the region and what is above it, so the size of a join is no concern. */
   build(whole: boolean): Plan {
-    const pushable = (plan: Plan): boolean => isPushable(plan, this.#planning);
+    const planning = this.#planning;
+    const pushable = (plan: Plan): boolean => isPushable(plan, planning);
+    const anything = (): boolean => true;
     if (!whole) {
-      this.#parts = this.#parts.map((part) => this.#attach(part, pushable));
-      while (this.#joinBest((node) => this.#joinsAtSource(node), pushable));
-      this.#parts = this.#parts.map((part) => this.#attach(part, (plan) => plan.kind === 'filter'));
-      while (
-        this.#joinBest(
-          (node) => joinThroughUnion(node, this.#planning) !== undefined,
-          () => false,
-        )
+      this.#attachToAll(pushable);
+      this.#joinWhile(isWithinSite, (node) => this.#paysAtSource(node), pushable);
+      this.#attachToAll((plan) => plan.kind === 'filter');
+      this.#joinWhile(
+        hasUnion,
+        (node) => joinThroughUnion(node, planning) !== undefined,
+        () => false,
       );
     }
-    this.#parts = this.#parts.map((part) => this.#attach(part, () => true));
-    while (
-      this.#joinBest(
-        (node) => node.conditions.length > 0,
-        () => true,
-      ) ||
-      this.#joinBest(
-        () => true,
-        () => true,
-      )
-    );
+    this.#attachToAll(anything);
+    // A cross product is the last resort, and may connect parts that equalities then join.
+    do this.#joinWhile((node) => node.conditions.length > 0, anything, anything);
+    while (this.#joinBest(anything, anything, anything));
     return filter(required(this.#parts[0]), this.#tests);
+  }
+
+  #attachToAll(allowed: (plan: Plan) => boolean): void {
+    this.#parts = this.#parts.map((part) => this.#attach(part, allowed));
+  }
+
+  #joinWhile(considered: JoinTest, accepted: JoinTest, allowed: (plan: Plan) => boolean): void {
+    while (this.#joinBest(considered, accepted, allowed));
   }
 
   #covers(ids: ReadonlySet<ColumnId>, tests: readonly Expr[]): boolean {
@@ -156,31 +167,25 @@ class Regrouping {
     return node;
   }
 
-  #joinsAtSource(node: Join): boolean {
-    const site = soleSite(node.left);
-    if (!site || site.id !== soleSite(node.right)?.id || node.conditions.length === 0) return false;
+  #paysAtSource(node: Join): boolean {
     const apart = estimate(node.left).rows + estimate(node.right).rows;
     const { rows } = estimate(node);
-    if (!isPushable(node, this.#planning)) return false;
-    if (rows <= Math.max(SMALL_RESULT, BLOW_UP * apart) || this.#planning.switch('enable_join_grouping') === 'force')
-      return true;
+    const forced = this.#planning.switch('enable_join_grouping') === 'force';
+    if (forced || rows <= Math.max(SMALL_RESULT, BLOW_UP * apart)) return isPushable(node, this.#planning);
     this.#planning.rejected(
       () =>
-        `joining on ${describeNode(node)[1]} in ${site.connection}: about ${Math.round(rows)} rows from ${Math.round(apart)}`,
+        `joining on ${describeNode(node)[1]} in ${soleSite(node)?.connection}: about ${Math.round(rows)} rows from ${Math.round(apart)}`,
     );
     return false;
   }
 
-  /** Makes the smallest join that `eligible` allows. Returns whether there was one. */
-  #joinBest(eligible: (node: Join) => boolean, allowed: (plan: Plan) => boolean): boolean {
+  /** Makes the smallest join that passes a quick test and then a costly one. Returns whether there was one. */
+  #joinBest(considered: JoinTest, accepted: JoinTest, allowed: (plan: Plan) => boolean): boolean {
     const parts = this.#parts;
-    let best: Join | undefined;
-    for (const [i, left] of parts.entries()) {
-      for (const right of parts.slice(i + 1)) {
-        const node = this.#join(left, right);
-        if (eligible(node) && (!best || estimate(node).rows < estimate(best).rows)) best = node;
-      }
-    }
+    const joins = parts
+      .flatMap((left, i) => parts.slice(i + 1).map((right) => this.#join(left, right)))
+      .filter(considered);
+    const best = joins.sort((a, b) => estimate(a).rows - estimate(b).rows).find(accepted);
     if (!best) return false;
     const { left, right, conditions } = best;
     this.#tests = this.#tests.filter((test) => !conditions.includes(test));

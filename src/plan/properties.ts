@@ -3,12 +3,21 @@ import { isNeverNull, isVolatile, rejectsNulls } from './expr-properties.ts';
 import type { Apply, Join, Plan, Remote } from './plan.ts';
 import { exprsOf, inputsOf, nodesOf } from './traverse.ts';
 
+/** One weak entry for each node, not one for each property: the garbage collector pays dearly for every entry. */
+const memos = new WeakMap<Plan, unknown[]>();
+let slots = 0;
+
 /** Plans are immutable, so what is derived from a node is derived once. */
 export function derived<T>(derive: (plan: Plan) => T): (plan: Plan) => T {
-  const cache = new WeakMap<Plan, T>();
+  const slot = slots++;
   return (plan) => {
-    if (!cache.has(plan)) cache.set(plan, derive(plan));
-    return cache.get(plan) as T;
+    let memo = memos.get(plan);
+    if (!memo) {
+      memo = new Array(slots);
+      memos.set(plan, memo);
+    }
+    memo[slot] ??= derive(plan);
+    return memo[slot] as T;
   };
 }
 
