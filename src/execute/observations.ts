@@ -17,12 +17,12 @@ export class Observations {
   readonly #latencies: number[] = [];
   readonly #byteCosts: number[] = [];
 
-  /** Starts timing a request. The result is told the size of each batch as it arrives. */
-  watch(): (bytes: number) => void {
-    let since = performance.now();
+  /** Starts timing a request, by a clock in milliseconds. The result is told the size of each batch as it arrives. */
+  watch(clock: () => number): (bytes: number) => void {
+    let since = clock();
     let received: number | undefined;
     return (bytes) => {
-      const now = performance.now();
+      const now = clock();
       if (received === undefined) remember(this.#latencies, (now - since) * 1000);
       else {
         received += bytes;

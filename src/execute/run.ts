@@ -176,7 +176,7 @@ export class Run {
     if (requests.length === 0) return;
     const session = this.#sessions.of(remote);
     const streams = requests.map((request) => session.read(request, reader.signal));
-    const observe = observationsOf(this.#context.engine, remote.site.connection).watch();
+    const observe = observationsOf(this.#context.engine, remote.site.connection).watch(now);
     trace.how = 'read';
     trace.started = now();
     try {

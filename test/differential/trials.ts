@@ -37,6 +37,9 @@ const FORCED = { enable_key_passing: 'force', enable_partial_aggregation: 'force
 /** Rewrites that are otherwise skipped where one source could run the query as it stands. */
 const RESHAPED = { enable_decorrelation: 'force', enable_join_grouping: 'force' };
 
+/** Ways of sending a request that only pay for large tables or slow links. */
+const DIVIDED = { enable_data_movement: 'force', enable_parallel_reads: 'force', enable_join_through_union: 'force' };
+
 /** Each store alone, where the most is pushed, and then mixtures of stores, capabilities and settings. */
 export function trialsFor(sql: string, random: Random): Trial[] {
   const mentions = sql.match(MENTION)?.length ?? 0;
@@ -58,6 +61,8 @@ export function trialsFor(sql: string, random: Random): Trial[] {
   const acrossSources = (): Trial[] => [
     { stores: mixture(), settings: {} },
     { stores: mixture(), settings: FORCED },
+    { stores: mixture(), settings: { ...FORCED, ...DIVIDED } },
+    { stores: ['postgresql', store()], settings: DIVIDED },
     { stores: [store()], settings: RESHAPED },
     { stores: mixture(), settings: { ...FORCED, ...RESHAPED } },
     ...Object.keys(OPTIMIZER_SWITCHES).map((name) => ({ stores: mixture(), settings: { ...FORCED, [name]: 'off' } })),
