@@ -67,7 +67,7 @@ function writeMembership(to: Writing, plan: P.Join | P.Apply, right: Select, vis
   const [only, ...others] = plan.conditions;
   const sides = only && others.length === 0 && splitEquality(only, new Set(visible.keys()), outputIds(plan.right));
   if (!sides) return undefined;
-  const rows = extensible(to, right.limit ? to.printer.wrap(right) : right, [sides[1]]);
+  const rows = extensible(to, to.printer.upTo(Stage.grouped, right), [sides[1]]);
   const operands = [to.writer.exact(sides[0], visible), to.writer.exact(sides[1], rows.scope)];
   const [probe, item] = to.writer
     .unify(operands, sides[1].type)

@@ -179,6 +179,7 @@ const PUSHED: Record<string, string[]> = {
       "span {=|>|<} interval {'24 hours'|'-0.5 seconds'|'9:30:00.0004'|'9:29:59.9996'}",
       "ts IN ('2020-02-29 00:00:00.4', '2021-01-01')",
       '({d|ts|n|ci} IN (SELECT max(b.@) FROM t b WHERE b.id > t.id + 50)) IS NULL',
+      'n NOT IN (SELECT rank() OVER (ORDER BY ci) FROM t)',
       'dt IN (SELECT ts::timestamp FROM t) IS TRUE',
       "size {=|<>|<|>=} 'Large'",
       "size IN ('small', 'medium')",
@@ -202,6 +203,7 @@ const DECLINED = [
   'SELECT m FROM (SELECT {memo|max(memo)} m FROM t LIMIT 9) s ORDER BY 1 LIMIT 1',
   'SELECT {upper(ci)|f * f|sum(f)|fine * fine|x::text|x::numeric|x::int8|ci::int|d + 1|n / 0} FROM t',
   "SELECT id FROM t WHERE {ci ILIKE 'é'|ci LIKE bin|btrim(ci, 'ab') = ''|x < 'NaN'|d < 'infinity'|span = '1 day'|span IN ('838:59:59', '1:00')|dt + interval '1 month' > ts}",
+  'SELECT a.ci FROM t a, LATERAL (SELECT DISTINCT flag FROM t b WHERE b.n < a.n LIMIT 2) b ORDER BY 1 LIMIT 1',
   'SELECT a.id FROM t a FULL JOIN t b ON a.n = b.small',
 ];
 

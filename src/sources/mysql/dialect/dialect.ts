@@ -14,11 +14,12 @@ import { textFunctions } from './text.ts';
 
 /**
  * There is no `expressionsOverGroups`, because HAVING cannot see the columns inside a grouped expression, and no
- * `recursiveCte`, because the first round fixes each column's width and later values are cut to fit.
+ * `recursiveCte`, because the first round fixes each column's width and later values are cut to fit. MySQL's
+ * LATERAL loses rows under ORDER BY with LIMIT.
  */
 function features({ flavour, version }: Server): Set<Feature> {
   const all: Feature[] = ['checkedScalarSubquery', 'window', 'cte'];
-  if (flavour === 'mysql') all.push('lateral', 'correlatedDerivedTable');
+  if (flavour === 'mysql') all.push('correlatedDerivedTable');
   if (flavour === 'mariadb' || version >= 80031) all.push('intersectExcept', 'intersectExceptAll');
   return new Set(all);
 }
