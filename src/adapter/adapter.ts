@@ -89,6 +89,8 @@ export interface FragmentPlanner {
 
 /** One statement's use of a source. All its requests see one snapshot, if the source can give one. */
 export interface SourceSession {
+  /** The shortest time, in microseconds, in which the source has answered a message that asks for no work. */
+  readonly roundTrip?: number | undefined;
   /**
    * Runs a request, reading from the source no faster than the batches are taken. Several may be in progress; one may
    * wait for another to end. When `signal` aborts or the caller stops early, the statement is stopped at the source.

@@ -24,18 +24,46 @@ export interface DriverConnection extends PooledConnection {
   /** Present if a snapshot can be shared. */
   joinSnapshot?(name: string, signal: AbortSignal): Promise<void>;
   endSnapshot(): Promise<void>;
+  /** One round trip that asks for no work. A source on this machine needs none. */
+  ping?(signal: AbortSignal): Promise<void>;
 }
 
 export type Driver = PoolOptions<DriverConnection>;
 type Lane = Slot<DriverConnection>;
 
+/** What is known of the way to a source. */
+interface Link {
+  roundTrip?: number;
+}
+
+/** A round trip this short, in microseconds, is not worth measuring again. */
+const NEARBY = 1000;
+const MOST_PINGS = 2;
+
+async function connectAndPing(driver: Driver, link: Link, signal: AbortSignal): Promise<DriverConnection> {
+  const connection = await driver.connect(signal);
+  try {
+    for (let i = 0; connection.ping && i < MOST_PINGS && (link.roundTrip ?? Infinity) > NEARBY; i++) {
+      const start = performance.now();
+      await connection.ping(signal);
+      link.roundTrip = Math.min(link.roundTrip ?? Infinity, (performance.now() - start) * 1000);
+    }
+    return connection;
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}
+
 /** Makes a source of anything that has connections. */
 export function pooledSource(driver: Driver): Source {
-  const pool = new ConnectionPool(driver);
+  const link: Link = {};
+  const pool = new ConnectionPool({ ...driver, connect: (signal) => connectAndPing(driver, link, signal) });
   return {
     describe: (properties, only, signal) => pool.use((each) => each.describe(properties, only, signal), signal),
     describeStatement: (statement, signal) => pool.use((each) => each.describeStatement(statement, signal), signal),
-    session: async (requests, signal) => new PooledSession(driver, pool, await pool.reserve(signal), requests > 1),
+    session: async (requests, signal) =>
+      new PooledSession(driver, pool, await pool.reserve(signal), requests > 1, link),
     close: () => pool.close(),
   };
 }
@@ -47,6 +75,7 @@ export function pooledSource(driver: Driver): Source {
 class PooledSession implements SourceSession {
   readonly #driver: Driver;
   readonly #pool: ConnectionPool<DriverConnection>;
+  readonly #link: Link;
   readonly #own: Lane;
   readonly #needsSnapshot: boolean;
   readonly #waiting = new WaitQueue<Lane>();
@@ -57,13 +86,18 @@ class PooledSession implements SourceSession {
   #snapshot: Promise<string | undefined> | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(driver: Driver, pool: ConnectionPool<DriverConnection>, own: Lane, needsSnapshot: boolean) {
+  constructor(driver: Driver, pool: ConnectionPool<DriverConnection>, own: Lane, needsSnapshot: boolean, link: Link) {
+    this.#link = link;
     this.#driver = driver;
     this.#pool = pool;
     this.#own = own;
     this.#needsSnapshot = needsSnapshot;
     // Each request listens, and a statement may have any number of them.
     setMaxListeners(0, this.#lifetime.signal);
+  }
+
+  get roundTrip(): number | undefined {
+    return this.#link.roundTrip;
   }
 
   async *read(request: SourceRequest, signal: AbortSignal): AsyncGenerator<Batch, void> {

@@ -8,38 +8,35 @@ const REMEMBERED = 16;
 const NEARBY_BYTE = 0.04;
 const BYTES_PER_KEY = 8;
 
-function remember(samples: number[], sample: number): void {
-  if (samples.push(sample) > REMEMBERED) samples.shift();
-}
+/** Within this round trip, in microseconds, a source is nearby: if its rows come slowly, it is busy finding them. */
+const NEARBY_ROUND_TRIP = 2000;
 
 /** What the requests so far have shown of the way to one source. */
 export class Observations {
-  readonly #latencies: number[] = [];
+  roundTrip = 0;
   readonly #byteCosts: number[] = [];
 
   /** Starts timing a request, by a clock in milliseconds. The result is told the size of each batch as it arrives. */
   watch(clock: () => number): (bytes: number) => void {
-    let since = clock();
-    let received: number | undefined;
+    let since: number | undefined;
+    let received = 0;
     return (bytes) => {
-      const now = clock();
-      if (received === undefined) remember(this.#latencies, (now - since) * 1000);
-      else {
+      if (since !== undefined) {
         received += bytes;
         if (received < WINDOW_BYTES) return;
-        remember(this.#byteCosts, ((now - since) * 1000) / received);
+        if (this.#byteCosts.push(((clock() - since) * 1000) / received) > REMEMBERED) this.#byteCosts.shift();
       }
-      [since, received] = [now, 0];
+      [since, received] = [clock(), 0];
     };
   }
 
   /** `costs`, raised where the source has proved to be further away than they assume. */
   adjust(costs: SourceCosts): SourceCosts {
-    const best = (samples: readonly number[]): number => (samples.length > 2 ? Math.min(...samples) : 0);
-    const slowness = Math.max(0, best(this.#byteCosts) - NEARBY_BYTE);
+    if (this.roundTrip <= NEARBY_ROUND_TRIP) return costs;
+    const slowness = this.#byteCosts.length > 0 ? Math.max(0, Math.min(...this.#byteCosts) - NEARBY_BYTE) : 0;
     return {
       ...costs,
-      roundTrip: Math.max(costs.roundTrip, best(this.#latencies)),
+      roundTrip: this.roundTrip,
       transferByte: costs.transferByte + slowness,
       key: costs.key + slowness * BYTES_PER_KEY,
     };

@@ -176,7 +176,8 @@ export class Run {
     if (requests.length === 0) return;
     const session = this.#sessions.of(remote);
     const streams = requests.map((request) => session.read(request, reader.signal));
-    const observe = observationsOf(this.#context.engine, remote.site.connection).watch(now);
+    const observations = observationsOf(this.#context.engine, remote.site.connection);
+    const observe = observations.watch(now);
     trace.how = 'read';
     trace.started = now();
     try {
@@ -190,6 +191,7 @@ export class Run {
         yield batch;
       }
     } finally {
+      observations.roundTrip = session.roundTrip ?? 0;
       trace.ended = now();
       this.#report();
     }

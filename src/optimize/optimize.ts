@@ -14,6 +14,7 @@ import { place } from './placement.ts';
 import { type Planning, sitesOf } from './planning.ts';
 import { pruneColumns } from './prune.ts';
 import { type Rule, rewriter } from './rule.ts';
+import { mergeRowCounts } from './rules/aggregate.ts';
 import { APPLY_RULES, decorrelateAggregate } from './rules/apply.ts';
 import { EMPTY_RULES } from './rules/empty.ts';
 import { FILTER_RULES } from './rules/filter.ts';
@@ -43,7 +44,7 @@ const NORMAL_FORM: readonly Rule[] = [
 ];
 
 /** Whether a source can run a subquery as written is asked only once the filters around it have found their place. */
-export const RULES: readonly Rule[] = [...NORMAL_FORM, decorrelateAggregate];
+export const RULES: readonly Rule[] = [...NORMAL_FORM, decorrelateAggregate, mergeRowCounts];
 
 /** The rewrites that are better wherever the plan runs. */
 export function normalize(query: Relation, planning: Planning, onFire?: (rule: Rule) => void): Relation {

@@ -78,8 +78,9 @@ describe.skipIf(!server('postgresql'))('requests to PostgreSQL', () => {
 });
 
 describe('observations of a source', () => {
-  function observe(batches: readonly (readonly [millis: number, bytes: number])[]) {
+  function observe(batches: readonly (readonly [millis: number, bytes: number])[], roundTrip = 20_000) {
     const observations = new Observations();
+    observations.roundTrip = roundTrip;
     let clock = 0;
     const watching = observations.watch(() => clock);
     for (const [millis, bytes] of batches) {
@@ -95,6 +96,7 @@ describe('observations of a source', () => {
   });
 
   it('do not blame the link for a source that is sometimes busy', () => {
-    expect(observe(megabytes(1, 500, 5, 500))).toEqual(DEFAULT_COSTS);
+    expect(observe(megabytes(1, 500, 5, 500))).toEqual({ ...DEFAULT_COSTS, roundTrip: 20_000 });
+    expect(observe(megabytes(1, 500, 500), 100)).toEqual(DEFAULT_COSTS);
   });
 });

@@ -117,6 +117,10 @@ export class MysqlConnection implements DriverConnection {
     return undefined;
   }
 
+  async ping(signal: AbortSignal): Promise<void> {
+    await this.#run(() => this.#link.query('DO 0'), signal);
+  }
+
   async endSnapshot(): Promise<void> {
     this.#inSnapshot = false;
     await (this.#tainted ? this.#restoreSession() : this.#link.query('ROLLBACK'));

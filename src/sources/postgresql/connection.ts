@@ -92,6 +92,10 @@ export class Connection implements DriverConnection {
     this.#inSnapshot = true;
   }
 
+  async ping(signal: AbortSignal): Promise<void> {
+    await this.#exchange([serialize.query('')], {}, signal);
+  }
+
   async endSnapshot(): Promise<void> {
     this.#inSnapshot = false;
     this.#needsUndo = false;
