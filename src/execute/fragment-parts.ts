@@ -75,13 +75,13 @@ export class FragmentParts {
     const sent = new Set<Offer>();
     const usable = offers.filter(({ reducer, keys }) => keys <= cost.maxKeys(reducer));
     let plans = usable.some(({ values }) => values.length === 0) ? [] : [this.#remote.plan];
-    const { chosen, work } = cost.choose(plans.length > 0 ? usable : []);
+    const { chosen } = cost.choose(plans.length > 0 ? usable : []);
     for (const offer of chosen) {
       // Only the first set is dealt out among requests. Each of those takes the other sets whole.
       const needed = Math.max(cost.batchesNeeded(offer.keys), Math.ceil(sizeOf(offer.values) / MAX_SENT_BYTES));
       const allowed = sent.size === 0 && cost.seeks(offer.reducer) ? this.most : 1;
       if (needed > allowed) continue;
-      const lists = dealt(offer.values, Math.min(allowed, Math.max(needed, cost.parallelBatches(work))));
+      const lists = dealt(offer.values, needed);
       const narrower = plans.flatMap((plan) =>
         lists.map((values) =>
           narrowFragment(plan, [{ kind: 'in', arg: offer.reducer.target, values, type: BOOL }], this.#planning),

@@ -4,8 +4,6 @@ import type { Plan, Remote } from '../plan/plan.ts';
 import { isIndexed, sourceWork, transferCost } from './cost.ts';
 import type { KeySource } from './key-flow.ts';
 import type { Planning } from './planning.ts';
-import { WORTH_SPLITTING } from './range-reads.ts';
-import type { SwitchValue } from './switches.ts';
 
 /** An optional filter on a fragment: `target IN (the values of source)`. Dropping it never changes the answer. */
 export interface Reducer {
@@ -33,7 +31,7 @@ export class FragmentCost {
   readonly #work: number;
   readonly #transfer: number;
   readonly #forced: boolean;
-  readonly #parallel: SwitchValue;
+  readonly #leastBatches: number;
 
   constructor({ plan, site, columns }: Remote, planning: Planning) {
     this.#plan = plan;
@@ -41,7 +39,7 @@ export class FragmentCost {
     this.#work = sourceWork(plan, this.#costs);
     this.#transfer = transferCost(plan, this.#costs, columns);
     this.#forced = planning.switch('enable_key_passing') === 'force';
-    this.#parallel = planning.switch('enable_parallel_reads');
+    this.#leastBatches = planning.switch('enable_parallel_reads') === 'force' ? 2 : 1;
   }
 
   /** Whether the source finds the rows of each key through an index, so that a set can be sent in batches. */
@@ -55,20 +53,14 @@ export class FragmentCost {
     return Math.min(sendable, this.#forced ? Infinity : Math.ceil(reducer.domain * MAX_SHARE));
   }
 
+  /** A set is divided only where it must be: each request would build the joins above the keys again. */
   batchesNeeded(keys: number): number {
-    return Math.ceil(keys / this.#costs.maxKeys);
-  }
-
-  /** Into how many requests so much work is best divided. */
-  parallelBatches(work: number): number {
-    if (this.#parallel === 'force') return 2;
-    return this.#parallel === 'on' && work >= WORTH_SPLITTING ? this.#costs.parallelRequests : 1;
+    return Math.max(this.#leastBatches, Math.ceil(keys / this.#costs.maxKeys));
   }
 
   /** The most requests that these reducers are likely to call for. Estimates are given a wide margin. */
   mostBatches(reducers: readonly Reducer[]): number {
-    const large = reducers.some(({ estimatedKeys }) => this.batchesNeeded(estimatedKeys * 20) > 1);
-    return large ? MAX_BATCHES : this.parallelBatches(this.expected(reducers).work * 2);
+    return reducers.some(({ estimatedKeys }) => this.batchesNeeded(estimatedKeys * 20) > 1) ? MAX_BATCHES : 1;
   }
 
   /** The outcome that these reducers are expected to have. */

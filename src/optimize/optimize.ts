@@ -56,9 +56,6 @@ export function normalize(query: Relation, planning: Planning, onFire?: (rule: R
   return { plan: prune(on('enable_derived_filters') ? deriveFilters(plan, rewrite) : plan), columns };
 }
 
-/** A variant must be estimated this much cheaper than pushing everything, which has the surer outcome. */
-const WORTHWHILE_SHARE = 0.7;
-
 interface Placed extends Omit<PhysicalPlan, 'movement'> {
   readonly cost: number;
 }
@@ -96,9 +93,9 @@ export function optimize(query: Relation, planning: Planning): PhysicalPlan {
   const pushed = placed({ plan: grouped, columns }, planning);
   let best = pushed;
   const variants = planning.switch('enable_join_grouping') === 'on' ? withJoinKeptLocal(grouped, planning) : [];
-  for (const { join, plan } of variants) {
+  for (const { join, plan, share } of variants) {
     const variant = placed({ plan, columns }, { ...planning, rejected: () => {} });
-    if (variant.cost < Math.min(best.cost, WORTHWHILE_SHARE * pushed.cost)) best = variant;
+    if (variant.cost < (best === pushed ? share * pushed.cost : best.cost)) best = variant;
     else planning.rejected(() => `joining on ${describeNode(join)[1]} locally`);
   }
   const spans = isOn('enable_data_movement', planning) && sitesOf(grouped).size > 1;

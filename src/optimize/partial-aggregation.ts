@@ -142,6 +142,7 @@ function belowJoin(original: Aggregate, planning: Planning): Plan | undefined {
     const partial: Aggregate = {
       kind: 'aggregate',
       input,
+      partial: true,
       keys: outputsOf(input).filter(({ id }) => needed.has(id)),
       calls: node.calls.map(partOf),
     };

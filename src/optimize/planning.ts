@@ -47,7 +47,7 @@ export function judge(plan: Plan, planning: Planning): Verdict {
   if (!site) return no('it does not read one source alone');
   if (plan.kind === 'scan') return { exactness: 'exact' };
   if (!planning.pushdown) return no('pushdown is off');
-  if (hasLocalJoin(plan)) return no('the local engine joins these faster');
+  if (hasLocalJoin(plan)) return no('joining locally is estimated to be faster');
   if (!standsAlone(plan)) return no('it depends on rows that are computed locally');
   return planning.planner(site).judge({ plan, columns: outputsOf(plan) });
 }

@@ -11,7 +11,10 @@ import { isPushable, type Planning } from './planning.ts';
 import { integerQuantiles } from './selectivity.ts';
 
 /** Less work than this, in microseconds, does not repay a further connection. */
-export const WORTH_SPLITTING = 200_000;
+const WORTH_SPLITTING = 200_000;
+
+const MOST_ROWS = 0.8;
+const MANY_GROUPS = 50_000;
 
 /** A table of a fragment whose rows can be dealt out among requests, and the nodes above it. */
 interface Divisible {
@@ -42,13 +45,18 @@ const between = (key: Column, from: Expr | undefined, to: Expr | undefined): Exp
   ...(to ? [call('<', key, to)] : []),
 ];
 
+/** A source computes few groups in parallel by itself, and many on one thread. */
+const hasManyParts = (node: Plan): boolean =>
+  node.kind === 'aggregate' && node.partial === true && estimate(node).rows >= MANY_GROUPS;
+
 function ranges(root: Plan, { scan, path }: Divisible, parts: number): Plan[] | undefined {
   const source = scan.table.columns.find(({ name }) => name === scan.table.primaryKey?.[0]);
   if (!source || source.nullable || !isInteger(source.type)) return undefined;
   const read = scan.reads.find((each) => each.source.name === source.name);
   const key = read?.column ?? newColumn(source.name, source.type);
-  // A group must lie wholly within one range.
-  if (path.some((node) => node.kind === 'aggregate' && !node.keys.some(({ id }) => id === key.id))) return undefined;
+  // A group must lie wholly within one range, unless its parts are combined later.
+  const cutsGroups = (node: Plan): boolean => node.kind === 'aggregate' && !node.keys.some(({ id }) => id === key.id);
+  if (path.some((node, i) => cutsGroups(node) && !(i === 0 && hasManyParts(node)))) return undefined;
   const keyed = read ? scan : { ...scan, reads: [...scan.reads, { column: key, source }] };
   const cuts = integerQuantiles(source, parts).map((value) => literal(value, key.type));
   if (cuts.length === 0) return undefined;
@@ -65,7 +73,7 @@ function ranges(root: Plan, { scan, path }: Divisible, parts: number): Plan[] | 
 
 /**
  * A large fragment as several requests, each for a range of the primary key of its largest table, if that pays. A
- * table lies roughly in the order of that key, so the requests read different pages. A table that is filtered is left
+ * table lies roughly in the order of that key, so the requests read different pages. A table that a filter narrows is left
  * whole: the source scans it in parallel by itself, or has a better index for it.
  */
 export function splitByRange({ plan, site, columns }: Remote, planning: Planning): Plan[] | undefined {
@@ -75,7 +83,10 @@ export function splitByRange({ plan, site, columns }: Remote, planning: Planning
   if (mode === 'off' || parts < 2) return undefined;
   if (mode === 'on' && sourceWork(plan, costs) + transferCost(plan, costs, columns) < WORTH_SPLITTING) return undefined;
   const [largest] = divisible(plan, []).sort((a, b) => estimate(b.scan).rows - estimate(a.scan).rows);
-  if (!largest || !isRepeatable(plan) || (mode === 'on' && largest.path.at(-1)?.kind === 'filter')) return undefined;
+  if (!largest || !isRepeatable(plan)) return undefined;
+  const above = largest.path.at(-1);
+  if (mode === 'on' && above?.kind === 'filter' && estimate(above).rows < MOST_ROWS * estimate(largest.scan).rows)
+    return undefined;
   const split = ranges(plan, largest, parts)?.map((part) => narrowFragment(part, [], planning));
   return split?.every((part) => isPushable(part, planning)) ? split : undefined;
 }

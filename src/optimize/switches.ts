@@ -10,7 +10,7 @@ export const OPTIMIZER_SWITCHES = {
   enable_partial_aggregation: 'Aggregate at a source, below joins and unions that span sources.',
   enable_key_passing: 'Send the join keys found in one source to another.',
   enable_data_movement: 'Send the small inputs of an aggregate over joins to the source of the large one.',
-  enable_parallel_reads: 'Send a large request as several at once, by ranges of its key or parts of a key set.',
+  enable_parallel_reads: 'Read a large table as several ranges of its key at once.',
   enable_streaming: 'Return rows of a local join while its largest input is still arriving.',
 } as const;
 

@@ -117,6 +117,8 @@ export interface Aggregate {
   readonly input: Plan;
   readonly keys: readonly Column[];
   readonly calls: readonly AggregateCall[];
+  /** What is above it combines its rows by their keys, so a group may come in several parts. */
+  readonly partial?: boolean;
   /** Subsets of the keys. A key is NULL in the rows of a set that lacks it. */
   readonly groupingSets?: readonly (readonly Column[])[] | undefined;
 }

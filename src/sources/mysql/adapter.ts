@@ -24,7 +24,14 @@ function endpointOf(details: ConnectionDetails): Endpoint {
 }
 
 /** The server runs a statement on one thread, and sends its values as text. */
-const COSTS = { scanRow: 0.15, processRow: 0.3, transferValue: 0.15, hashJoins: false, estimatesPatterns: false };
+const COSTS = {
+  scanRow: 0.15,
+  processRow: 0.3,
+  transferValue: 0.15,
+  key: 2.5,
+  hashJoins: false,
+  estimatesPatterns: false,
+};
 
 export const adapter: Adapter = {
   name: 'mysql',
