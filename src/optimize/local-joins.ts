@@ -48,11 +48,9 @@ export function withJoinKeptLocal(plan: Plan, planning: Planning): Variant[] {
     const surprise = join.type === 'semi' && isSurprise(join.right, planning);
     return surprise || excess(join, planning) > COSTLY_JOIN ? [{ join, share: surprise ? 1.2 : 0.7 }] : [];
   });
-  return variants
-    .slice(-MOST_TRIED)
-    .map(({ join, share }) => ({
-      join,
-      share,
-      plan: transformPlan(plan, (node) => (node === join ? { ...join, local: true } : node)),
-    }));
+  return variants.slice(-MOST_TRIED).map(({ join, share }) => ({
+    join,
+    share,
+    plan: transformPlan(plan, (node) => (node === join ? { ...join, local: true } : node)),
+  }));
 }

@@ -5,6 +5,7 @@ import { transformPlan } from '../plan/traverse.ts';
 import { type Movement, planMovement } from './data-movement.ts';
 import { deriveFilters } from './derive-filters.ts';
 import { projectEarly } from './early-projection.ts';
+import { factorSums } from './factor-sums.ts';
 import { FragmentCost, type Reducer } from './fragment-cost.ts';
 import { groupJoins } from './join-groups.ts';
 import { passKeys } from './key-passing.ts';
@@ -71,6 +72,7 @@ function placed({ plan: grouped, columns }: Relation, planning: Planning): Place
   const tidy = (plan: Plan): Plan => tidied({ plan, columns }, planning);
   let plan = grouped;
   if (isOn('enable_partial_aggregation', planning)) plan = tidy(aggregateEarly(plan, planning));
+  if (isOn('enable_factored_sums', planning)) plan = tidy(factorSums(plan, planning));
   if (isOn('enable_early_projection', planning)) plan = tidy(projectEarly(plan, planning));
   plan = transformPlan(tidy(place(plan, planning)), (node) =>
     node.kind === 'remote' ? { ...node, plan: pruneColumns(node).plan } : node,

@@ -53,16 +53,16 @@ function pays(partial: Aggregate, planning: Planning): boolean {
   return false;
 }
 
-const isDivisible = ({ calls }: Aggregate): boolean =>
+export const isDivisible = ({ calls }: Aggregate): boolean =>
   calls.every(({ fn, distinct }) => fn.combinedBy !== undefined && (!distinct || fn.ignoresDuplicates));
 
-const partOf = (whole: AggregateCall): AggregateCall => ({
+export const partOf = (whole: AggregateCall): AggregateCall => ({
   ...whole,
   column: newColumn(whole.column.name, whole.column.type),
 });
 
 /** Finishes an aggregate from `parts`, one for each of its calls. A count of no parts is 0, not NULL. */
-function combined(node: Aggregate, input: Plan, parts: readonly Expr[]): Plan {
+export function combined(node: Aggregate, input: Plan, parts: readonly Expr[]): Plan {
   const calls = node.calls.map(({ fn, column }, i) => {
     const args = [required(parts[i])];
     const combiner = findAggregate(required(fn.combinedBy), args);

@@ -35,7 +35,7 @@ export function place(sql: string, { stores }: Trial, schemaOf: (store: Store) =
 const FORCED = { enable_key_passing: 'force', enable_partial_aggregation: 'force' };
 
 /** Rewrites that are otherwise skipped where one source could run the query as it stands. */
-const RESHAPED = { enable_decorrelation: 'force', enable_join_grouping: 'force' };
+const RESHAPED = { enable_decorrelation: 'force', enable_join_grouping: 'force', enable_factored_sums: 'force' };
 
 /** Ways of sending a request that only pay for large tables or slow links. */
 const DIVIDED = { enable_data_movement: 'force', enable_parallel_reads: 'force', enable_join_through_union: 'force' };
@@ -55,6 +55,7 @@ export function trialsFor(sql: string, random: Random): Trial[] {
     ...availableStores.map((each) => ({ stores: [each], settings: {} })),
     { stores: mixture(), settings: { pushdown: 'off' } },
     { stores: [store()], withheld: withheld(), settings: {} },
+    ...(/sum\(.*\*/i.test(sql) ? availableStores.map((each) => ({ stores: [each], settings: RESHAPED })) : []),
     { stores: mixture(), withheld: withheld(), settings: FORCED },
   ];
   // The tables are too small for most optimizations to pay, so each switch is turned off with the others forced.

@@ -47,3 +47,7 @@ SELECT c, count(DISTINCT j), count(DISTINCT ns), count(DISTINCT u) FROM _.doc GR
 SELECT s, s || '!', length(s) FROM _.tag GROUP BY s HAVING s < 'b' OR count(*) > 1;
 SELECT s || '!', count(*) FROM _.tag GROUP BY ROLLUP (s);
 SELECT lower(s)::varchar(1) FROM _.item GROUP BY lower(s);
+SELECT s, sum(d * (1.5 - k)), sum(d * (1.5 - k) * m), sum(d), avg(d * k), count(*), min(day) FROM _.item GROUP BY s;
+SELECT sum(d * k), sum(DISTINCT d), count(d) FROM _.item WHERE id < 0;
+SELECT sum(d * coalesce(k, 2)), count(*) FROM _.item WHERE id < 0;
+SELECT b, sum(d * coalesce(k, 2)), sum(d * k) FILTER (WHERE k > 0), count(k) FROM _.item GROUP BY ROLLUP (b);
