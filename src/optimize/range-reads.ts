@@ -1,3 +1,4 @@
+import type { SourceCosts } from '../adapter/adapter.ts';
 import { call } from '../functions/build.ts';
 import { type Column, type Expr, literal, newColumn } from '../plan/expr.ts';
 import { filter, type Plan, type Remote, type Scan } from '../plan/plan.ts';
@@ -45,18 +46,21 @@ const between = (key: Column, from: Expr | undefined, to: Expr | undefined): Exp
   ...(to ? [call('<', key, to)] : []),
 ];
 
-/** A source computes few groups in parallel by itself, and many on one thread. */
-const hasManyParts = (node: Plan): boolean =>
-  node.kind === 'aggregate' && node.partial === true && estimate(node).rows >= MANY_GROUPS;
+/** A source computes few groups in parallel by itself, and many on one thread. Each range may send every group. */
+const paysInParts = (node: Plan, costs: SourceCosts): boolean =>
+  node.kind === 'aggregate' &&
+  node.partial === true &&
+  estimate(node).rows >= MANY_GROUPS &&
+  2 * transferCost(node, costs) < sourceWork(node, costs);
 
-function ranges(root: Plan, { scan, path }: Divisible, parts: number): Plan[] | undefined {
+function ranges(root: Plan, { scan, path }: Divisible, parts: number, costs: SourceCosts): Plan[] | undefined {
   const source = scan.table.columns.find(({ name }) => name === scan.table.primaryKey?.[0]);
   if (!source || source.nullable || !isInteger(source.type)) return undefined;
   const read = scan.reads.find((each) => each.source.name === source.name);
   const key = read?.column ?? newColumn(source.name, source.type);
   // A group must lie wholly within one range, unless its parts are combined later.
   const cutsGroups = (node: Plan): boolean => node.kind === 'aggregate' && !node.keys.some(({ id }) => id === key.id);
-  if (path.some((node, i) => cutsGroups(node) && !(i === 0 && hasManyParts(node)))) return undefined;
+  if (path.some((node, i) => cutsGroups(node) && !(i === 0 && paysInParts(node, costs)))) return undefined;
   const keyed = read ? scan : { ...scan, reads: [...scan.reads, { column: key, source }] };
   const cuts = integerQuantiles(source, parts).map((value) => literal(value, key.type));
   if (cuts.length === 0) return undefined;
@@ -87,6 +91,6 @@ export function splitByRange({ plan, site, columns }: Remote, planning: Planning
   const above = largest.path.at(-1);
   if (mode === 'on' && above?.kind === 'filter' && estimate(above).rows < MOST_ROWS * estimate(largest.scan).rows)
     return undefined;
-  const split = ranges(plan, largest, parts)?.map((part) => narrowFragment(part, [], planning));
+  const split = ranges(plan, largest, parts, costs)?.map((part) => narrowFragment(part, [], planning));
   return split?.every((part) => isPushable(part, planning)) ? split : undefined;
 }
