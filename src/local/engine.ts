@@ -141,9 +141,17 @@ export class Engine implements EngineConnection {
     };
     try {
       return await this.#use(async (connection) => {
-        await connection.command(createLandingTable(table, types));
-        check();
-        return { ...(await fillLandingTable(connection.handle, table, types, batches, check)), drop };
+        // In one transaction, the commit adopts the rows where they lie. Each smaller commit would copy them again.
+        await connection.command(`BEGIN; ${createLandingTable(table, types)}`);
+        try {
+          check();
+          const landed = await fillLandingTable(connection.handle, table, types, batches, check);
+          await connection.command('COMMIT');
+          return { ...landed, drop };
+        } catch (error) {
+          await connection.command('ROLLBACK').catch(() => undefined);
+          throw error;
+        }
       });
     } catch (error) {
       await drop();
