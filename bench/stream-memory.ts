@@ -6,6 +6,11 @@ const { open }: typeof import('../src/index.ts') = await import(new URL('../dist
 const db = await open();
 await db.query(await text(process.stdin));
 let rows = 0;
-for await (const batch of db.stream(process.argv[2] ?? '')) rows += batch.length;
+// Sampled, since on Linux the peak that the kernel reports starts at the parent's.
+let peak = 0;
+for await (const batch of db.stream(process.argv[2] ?? '')) {
+  rows += batch.length;
+  peak = Math.max(peak, process.memoryUsage.rss());
+}
 await db.close();
-console.log(JSON.stringify({ rows, megabytes: process.resourceUsage().maxRSS / 1024 }));
+console.log(JSON.stringify({ rows, megabytes: peak / 2 ** 20 }));
