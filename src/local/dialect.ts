@@ -38,6 +38,7 @@ export const localDialect: Dialect = {
   features: new Set(ALL_FEATURES),
   functions: LOCAL_SPELLINGS,
   aggregates: { ...CORE_AGGREGATES, ...STATISTICAL_AGGREGATES, ...ORDERED_SET_AGGREGATES },
+  unjoinable: ({ text }) => `coalesce(${text}, false)`,
   identifier: quoteIdentifier,
   table: ({ path }) => path.map(quoteIdentifier).join('.'),
   column: storedColumn,

@@ -110,6 +110,8 @@ export interface Dialect {
   readonly maxNesting?: number;
   /** The keyword of an inner join that reads its left side first, where the source's optimizer needs telling. */
   readonly orderedJoin?: string;
+  /** Spells a `<>` in WHERE so that the site does not join two tables on it, which is nearly a cross product. */
+  unjoinable?(test: Sql): string;
   identifier(name: string): string;
   table(table: Table): string;
   /** Reads a table's column as its Farview type. The result must be NULL where the column is. Default: as it is. */

@@ -1,5 +1,5 @@
 import { and } from '../functions/build.ts';
-import { type Expr, literal } from '../plan/expr.ts';
+import { columnsOf, type Expr, isCall, literal } from '../plan/expr.ts';
 import type * as P from '../plan/plan.ts';
 import { isPassThrough } from '../plan/plan.ts';
 import { BOOL } from '../types/sql-type.ts';
@@ -7,6 +7,7 @@ import { need } from './aggregate.ts';
 import { refuse } from './dialect.ts';
 import type { Scope } from './expression.ts';
 import { type Select, Stage } from './select.ts';
+import { respell } from './spelling.ts';
 import { exactInput, extensible, isSuperset, merge, scopeOf, type Writing } from './writing.ts';
 
 export function addFilter(
@@ -22,9 +23,12 @@ export function addFilter(
   const select = extensible(to, open, [and(conditions), literal(true, BOOL)]);
   if (select !== input && isSuperset(input)) refuse('a condition below it must be checked again locally');
   const scope = merge(outer, select.scope);
-  const tests = conditions.map((test) =>
-    allowSuperset ? to.writer.predicate(test, scope) : to.writer.exact(test, scope),
-  );
+  const tests = conditions.map((test) => {
+    if (!allowSuperset) return to.writer.exact(test, scope);
+    const sql = to.writer.predicate(test, scope);
+    const spans = select.joined && isCall(test, '<>') && columnsOf(test).size > 1;
+    return spans && to.dialect.unjoinable ? respell(sql, to.dialect.unjoinable(sql)) : sql;
+  });
   if (select.stage === Stage.grouped) return { ...select, having: [...select.having, ...tests] };
   return { ...select, where: [...select.where, ...tests] };
 }
