@@ -2,7 +2,7 @@ import type { Alias, JoinExpr, Node, RangeFunction, RangeVar } from 'libpg-query
 import { conjuncts } from '../functions/build.ts';
 import { type Column, type ColumnId, type Expr, newColumn } from '../plan/expr.ts';
 import { filter, type Join, join, ONE_ROW, type Plan, project, type Relation } from '../plan/plan.ts';
-import { notNullColumns, outerColumns, outputIds } from '../plan/properties.ts';
+import { correlates, notNullColumns, outputIds } from '../plan/properties.ts';
 import type { Table } from '../plan/table.ts';
 import { copyRelation } from '../plan/traverse.ts';
 import { parseQuery } from '../syntax/parse.ts';
@@ -170,11 +170,9 @@ function bindRangeFunction({ functions = [], ordinality, alias, coldeflist }: Ra
   return named(plan, { name, fields, scalar: fields.length === 1 }, alias);
 }
 
-const reads = (plan: Plan, other: Plan): boolean => [...outerColumns(plan)].some((id) => outputIds(other).has(id));
-
 /** A join, or an apply if the right side is LATERAL and reads the left. */
 function combine(type: Join['type'], left: Plan, right: Plan, conditions: readonly Expr[]): Plan {
-  if (!reads(right, left)) return join(type, left, right, conditions);
+  if (!correlates(right, outputIds(left))) return join(type, left, right, conditions);
   if (type === 'full') throw unsupported('a FULL JOIN whose right side or condition has a subquery on both sides');
   return { kind: 'apply', type, left, right, conditions };
 }
@@ -270,7 +268,7 @@ function bindJoin(node: JoinExpr, outer: Scope, lateral: Namespace): FromItem {
   } else {
     // A subquery in the condition of an outer join extends the side that it reads.
     const type = node.jointype === 'JOIN_FULL' ? 'full' : 'left';
-    const readsOther = conditions.filter((test) => reads(pending.attach(kept, [test]), other));
+    const readsOther = conditions.filter((test) => correlates(pending.attach(kept, [test]), outputIds(other)));
     const second = pending.attach(other, readsOther);
     const rest = conditions.filter((test) => !readsOther.includes(test));
     const first = pending.attach(kept, rest);

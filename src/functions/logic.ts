@@ -18,7 +18,9 @@ export const isComparable = (type: SqlType): boolean =>
 
 const compare = (a: Value, b: Value, { args }: CallTypes): number => compareValues(a, b, args[0] ?? UNKNOWN);
 
-const holdsFor = (name: string, order: number): boolean => name.includes(order < 0 ? '<' : order > 0 ? '>' : '=');
+/** Whether a comparison is true of two values whose `compareValues` is `order`. */
+export const holdsFor = (name: string, order: number): boolean =>
+  name.includes(order < 0 ? '<' : order > 0 ? '>' : '=');
 
 const TOTAL: ScalarOptions = { nulls: 'from arguments', leakproof: true };
 const NULL_TEST: ScalarOptions = { strict: false, nulls: 'never', leakproof: true };

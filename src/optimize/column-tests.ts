@@ -1,4 +1,4 @@
-import { COMPARISONS } from '../functions/logic.ts';
+import { COMPARISONS, holdsFor } from '../functions/logic.ts';
 import type { Column, Expr } from '../plan/expr.ts';
 import { compareValues, type Value } from '../types/value.ts';
 import { asMembership } from './simplify.ts';
@@ -25,8 +25,7 @@ export const SHORT_LIST = 100;
 
 function exclude(a: ColumnTest, b: ColumnTest): boolean {
   const order = (x: Value, y: Value): number => compareValues(x, y, a.column.type);
-  const passes = (value: Value): boolean =>
-    b.values.some((bound) => b.operator.includes(order(value, bound) < 0 ? '<' : order(value, bound) > 0 ? '>' : '='));
+  const passes = (value: Value): boolean => b.values.some((bound) => holdsFor(b.operator, order(value, bound)));
   if (a.operator === '=') return !a.values.some(passes);
   if (!/^>/.test(a.operator) || !/^<=?$/.test(b.operator)) return false;
   const gap = order(a.values[0] ?? null, b.values[0] ?? null);

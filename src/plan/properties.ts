@@ -65,6 +65,10 @@ export const outerColumns: (plan: Plan) => ReadonlySet<ColumnId> = derived((plan
   return ids;
 });
 
+/** Whether the plan reads any of these columns of an enclosing query. */
+export const correlates = (plan: Plan, ids: ReadonlySet<ColumnId>): boolean =>
+  [...outerColumns(plan)].some((id) => ids.has(id));
+
 /** The CTEs that the plan scans but does not define. */
 export const outerCtes: (plan: Plan) => ReadonlySet<number> = derived((plan) => {
   if (plan.kind === 'cteScan') return new Set([plan.cte]);

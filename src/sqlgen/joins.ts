@@ -1,12 +1,10 @@
 import { splitEquality } from '../plan/expr-properties.ts';
 import type * as P from '../plan/plan.ts';
-import { outerColumns, outputIds } from '../plan/properties.ts';
+import { correlates, outputIds } from '../plan/properties.ts';
 import { clauses, need } from './aggregate.ts';
 import type { Scope } from './expression.ts';
 import { conjunction, type Select, selectFrom } from './select.ts';
 import { asNullable, exactInput, isComputed, merge, plainRows, type Writing } from './writing.ts';
-
-const readsLeft = ({ left, right }: P.Apply): boolean => [...outerColumns(right)].some((id) => outputIds(left).has(id));
 
 /** No site merges a limited subquery into the query around it. */
 function unmergeable({ dialect }: Writing, select: Select): Select {
@@ -26,7 +24,7 @@ export function writeJoin(to: Writing, plan: P.Join | P.Apply, outer: Scope): Se
   if (type === 'full') checkFullJoin(to, plan);
   const left = side(plan.left, type === 'full');
   let right: Select;
-  if (plan.kind === 'apply' && readsLeft(plan)) {
+  if (plan.kind === 'apply' && correlates(plan.right, outputIds(plan.left))) {
     need(to.dialect, 'lateral', 'LATERAL joins');
     const rows = exactInput(to, plan.right, merge(outer, left.scope));
     right = to.printer.wrap(type === 'inner' ? rows : unmergeable(to, rows), 'LATERAL ');

@@ -11,15 +11,12 @@ import {
 } from '../../plan/expr.ts';
 import { distinctExprs, isNeverNull, isVolatile, mayFail, splitEquality } from '../../plan/expr-properties.ts';
 import { type Aggregate, type Apply, filter, join, type Plan, passThrough, project } from '../../plan/plan.ts';
-import { hasVolatile, notNullColumns, outerColumns, outputIds, outputsOf } from '../../plan/properties.ts';
+import { correlates, hasVolatile, notNullColumns, outputIds, outputsOf } from '../../plan/properties.ts';
 import { exprsOf } from '../../plan/traverse.ts';
 import { BOOL, INT8 } from '../../types/sql-type.ts';
 import { isPushable, type Planning } from '../planning.ts';
 import { partition, type Rule } from '../rule.ts';
 import { inlined, inlinesWell } from './project.ts';
-
-const correlates = (plan: Plan, ids: ReadonlySet<ColumnId>): boolean =>
-  [...outerColumns(plan)].some((id) => ids.has(id));
 
 export const applyToJoin: Rule = {
   name: 'ApplyToJoin',
